@@ -1,0 +1,1 @@
+"""The `covec` command. Commands import what they need when they run, so that help is instant."""

@@ -1,0 +1,64 @@
+"""The entry point: gathers the commands, and turns errors into one line and an exit status."""
+
+import logging
+import sys
+from typing import NoReturn
+
+import click
+
+from covec.cli import (
+    demo,
+    evaluation,
+    exchange,
+    geometry,
+    jobs,
+    queries,
+    serve,
+    stores,
+    tokenize,
+    training,
+)
+from covec.cli.output import printable
+from covec.contract.errors import CovecError
+
+_MODULES = (training, tokenize, jobs, serve, queries, stores, evaluation, geometry, exchange, demo)
+
+
+@click.group(
+    commands=[command for module in _MODULES for command in module.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="covec")
+def covec() -> None:
+    """Word embeddings from any amount of text, trained on Dask and served over gRPC."""
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(printable(record.getMessage()), file=sys.stderr)  # keeps progress bars whole
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"covec: {printable(message)}", err=True)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("covec")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+    try:
+        sys.exit(covec.main(arguments, prog_name="covec", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(" ".join(error.format_message().split()), 2)
+    except click.Abort:
+        _fail("interrupted", 130)
+    except CovecError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        _fail(str(error), 1)

@@ -1,0 +1,1 @@
+"""The answers and errors that a local model and a remote client share. Needs only NumPy."""

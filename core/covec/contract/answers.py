@@ -1,0 +1,68 @@
+"""What queries return, from a `Model` and from a `Client` alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Method = Literal["3cosadd", "3cosmul", "gauge-free"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    word: str
+    score: float  # higher is better
+    count: int  # occurrences in the corpus; 0 where the version has no frequencies
+    defect: float | None = None  # gauge-free analogies only
+
+
+class Hits(list[Hit]):
+    """The hits of one search, best first."""
+
+    def __init__(
+        self,
+        hits: Iterable[Hit],
+        *,
+        version: int,
+        space: str,
+        keys: Iterable[str] = (),
+        spelled: Iterable[str] = (),
+    ) -> None:
+        super().__init__(hits)
+        self.version = version
+        self.space = space
+        self.keys = list(keys)  # what each word of the query matched, in the query's order
+        self.spelled = list(spelled)  # the unknown words whose vectors came from spelling
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    vectors: NDArray[np.float32]  # (words, dim); zeros for a miss
+    found: NDArray[np.bool_]
+    spelled: NDArray[np.bool_]  # true where an unknown word's vector came from its spelling
+    keys: list[str | None]  # the vocabulary entry that each word matched
+    version: int
+    space: str
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    vectors: NDArray[np.float32]  # (texts, dim); zeros where no token has a vector
+    found: NDArray[np.bool_]  # whether any token of the text is in the vocabulary
+    tokens: NDArray[np.int64]  # tokens in each text
+    known: NDArray[np.int64]  # those that are in the vocabulary
+    spelled: NDArray[np.int64]  # unknown ones that were given a vector from their spelling
+    version: int
+    space: str
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    vector: NDArray[np.float32]
+    occurrences: int  # of the word in the sentences
+    contexts: int  # distinct known words seen within its windows
+    spelled: bool  # whether spelling contributed
+    version: int
+    space: str

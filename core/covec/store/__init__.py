@@ -1,0 +1,1 @@
+"""A store's layout: checksummed documents, Zarr arrays, versions, counts and the lease."""

@@ -1,0 +1,168 @@
+"""Zarr arrays that cannot be misread: an absent or altered chunk is an error that names it."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+import numpy as np
+import xxhash
+import zarr
+from numpy.typing import DTypeLike, NDArray
+from zarr.abc.buffer import Buffer, BufferPrototype
+from zarr.abc.store import ByteRequest
+from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.storage import FsspecStore, LocalStore, WrapperStore
+
+from covec.contract.errors import DamagedStoreError
+from covec.store.files import Store
+
+TEXT = np.dtypes.StringDType()
+_CHUNK_BYTES = 4 << 20
+
+
+class ArrayRef(TypedDict):
+    """How a manifest names an array."""
+
+    key: str
+    shape: list[int]
+    dtype: str
+    hash: str
+
+
+class _NoMissingChunks(WrapperStore[Any]):
+    # Zarr would read an absent chunk as zeros.
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        found = await super().get(key, prototype, byte_range)
+        if found is None:
+            raise FileNotFoundError(key)
+        return found
+
+
+def _backend(store: Store, key: str, *, read_only: bool) -> LocalStore | FsspecStore:
+    if store.is_local:
+        return LocalStore(store.path(key), read_only=read_only)
+    return FsspecStore.from_url(f"{store.url}/{key}", read_only=read_only)
+
+
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return "str" if dtype.kind == "T" else dtype.name
+
+
+def _hashable(rows: NDArray[Any]) -> Any:
+    if rows.dtype.kind == "T":
+        # 0xFF occurs in no UTF-8 text, so it ends a word unambiguously.
+        return b"\xff".join([*map(str.encode, rows.tolist()), b""])
+    return np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
+
+
+class ArrayWriter:
+    """Writes an array from its first row to its last, holding at most a chunk back."""
+
+    def __init__(self, store: Store, key: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self._store, self._key, self._dtype = store, key, np.dtype(dtype)
+        self._hash = xxhash.xxh3_64()
+        self._written = 0
+        self._held: NDArray[Any] = np.empty((0, *shape[1:]), self._dtype)
+        # Even chunks, since Zarr pads the last one to full size.
+        chunks = max(1, math.ceil(math.prod(shape) * self._dtype.itemsize / _CHUNK_BYTES))
+        self._chunk_rows = max(1, math.ceil(shape[0] / chunks))
+        is_text = self._dtype.kind == "T"
+        with store.naming_failures("write", key):
+            self._array = zarr.create_array(
+                _backend(store, key, read_only=False),
+                shape=shape,
+                chunks=(self._chunk_rows, *(max(1, size) for size in shape[1:])),
+                dtype=str if is_text else self._dtype,
+                compressors=[ZstdCodec(level=1), Crc32cCodec()] if is_text else [Crc32cCodec()],
+                chunk_key_encoding={"name": "default", "separator": "."},
+                config={"write_empty_chunks": True},
+            )
+
+    def append(self, rows: NDArray[Any]) -> None:
+        rows = np.asarray(rows, self._dtype)
+        self._hash.update(_hashable(rows))
+        if len(self._held):
+            rows = np.concatenate([self._held, rows])
+        is_last = self._written + len(rows) >= self._array.shape[0]
+        ready = len(rows) if is_last else len(rows) - len(rows) % self._chunk_rows
+        if ready:
+            with self._store.naming_failures("write", self._key):
+                self._array[self._written : self._written + ready] = rows[:ready]
+        self._written += ready
+        self._held = rows[ready:].copy()
+
+    def finish(self) -> ArrayRef:
+        if self._written != self._array.shape[0]:
+            raise RuntimeError(f"{self._key} got {self._written} of {self._array.shape[0]} rows")
+        return ArrayRef(
+            key=self._key,
+            shape=list(self._array.shape),
+            dtype=_dtype_name(self._dtype),
+            hash=self._hash.hexdigest(),
+        )
+
+
+def write_array(store: Store, key: str, values: NDArray[Any]) -> ArrayRef:
+    writer = ArrayWriter(store, key, values.shape, values.dtype)
+    writer.append(values)
+    return writer.finish()
+
+
+class ArrayReader:
+    def __init__(self, store: Store, ref: ArrayRef) -> None:
+        self._store, self._ref = store, ref
+        with store.naming_failures("read", ref["key"]):
+            try:
+                backend = _NoMissingChunks(_backend(store, ref["key"], read_only=True))
+                self._array = zarr.open_array(backend, mode="r", zarr_format=3)
+            except FileNotFoundError:
+                raise self._damaged("/zarr.json is missing") from None
+            except (ValueError, KeyError, TypeError) as error:
+                raise self._damaged(f"/zarr.json is damaged: {error}") from None
+        described = list(self._array.shape), _dtype_name(self._array.dtype)
+        if described != (ref["shape"], ref["dtype"]):
+            raise self._damaged("/zarr.json is damaged: it disagrees with the manifest")
+
+    def rows(self, start: int, stop: int) -> NDArray[Any]:
+        """Some rows, verified by their chunks' checksums."""
+        with self._store.naming_failures("read", self._ref["key"]):
+            try:
+                return np.asarray(self._array[start:stop])
+            except FileNotFoundError as error:
+                raise self._damaged(f"/{error} is missing") from None
+            except ValueError:
+                size = self._array.chunks[0]
+                first, last = start // size, (min(stop, self._array.shape[0]) - 1) // size
+                if first < last:  # read them one by one, to name the damaged one
+                    for chunk in range(first, last + 1):
+                        self.rows(chunk * size, (chunk + 1) * size)
+                name = f"c.{first}" + ".0" * (self._array.ndim - 1)
+                raise self._damaged(f"/{name} is damaged: its checksum does not match") from None
+
+    def chunks(self) -> Iterator[NDArray[Any]]:
+        """All rows, a few megabytes at a time. The manifest's hash is verified at the end."""
+        seen = xxhash.xxh3_64()
+        size = self._array.chunks[0]
+        for start in range(0, self._array.shape[0], size):
+            rows = self.rows(start, start + size)
+            seen.update(_hashable(rows))
+            yield rows
+        self._verify(seen.hexdigest())
+
+    def whole(self) -> NDArray[Any]:
+        values = self.rows(0, self._array.shape[0])
+        self._verify(xxhash.xxh3_64_hexdigest(_hashable(values)))
+        return values
+
+    def _verify(self, found: str) -> None:
+        if found != self._ref["hash"]:
+            raise self._damaged(" is damaged: its hash is not the manifest's")
+
+    def _damaged(self, detail: str) -> DamagedStoreError:
+        return DamagedStoreError(f"{self._store.url}/{self._ref['key']}{detail}")
+
+
+def read_array(store: Store, ref: ArrayRef) -> NDArray[Any]:
+    return ArrayReader(store, ref).whole()

@@ -1,0 +1,133 @@
+"""Co-occurrence counts: a vocabulary, and a V×V matrix as CSR row blocks."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.contract.errors import NotFoundError
+from covec.store.arrays import ArrayReader, ArrayRef, read_array, write_array
+from covec.store.files import Document, Store
+
+# With these limits a block, and its rows of a factor, fit the smallest worker.
+BLOCK_CELLS = 6_000_000
+BLOCK_ROWS = 16_384
+
+_LATEST = "counts/latest"
+
+
+class Cells(NamedTuple):
+    """Consecutive rows in CSR form, with each row's columns ascending."""
+
+    indptr: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    values: NDArray[Any]  # float32 in finished counts
+
+
+class Block(TypedDict):
+    start: int  # rows start..stop
+    stop: int
+    indptr: ArrayRef
+    columns: ArrayRef
+    values: ArrayRef
+
+
+def cell_count(block: Block) -> int:
+    return block["values"]["shape"][0]
+
+
+def cut_rows(cells_by_row: NDArray[np.int64]) -> list[int]:
+    """Block edges, from 0 to V, given each row's number of cells or a bound on it."""
+    ends = np.cumsum(cells_by_row)
+    edges = [0]
+    while (start := edges[-1]) < len(ends):
+        before = ends[start - 1] if start else 0
+        fitting = int(np.searchsorted(ends, before + BLOCK_CELLS, side="right"))
+        edges.append(min(max(fitting, start + 1), start + BLOCK_ROWS))
+    return edges
+
+
+def write_block(store: Store, prefix: str, start: int, cells: Cells) -> Block:
+    return Block(
+        start=start,
+        stop=start + len(cells.indptr) - 1,
+        indptr=write_array(store, f"{prefix}/indptr", cells.indptr),
+        columns=write_array(store, f"{prefix}/columns", cells.columns),
+        values=write_array(store, f"{prefix}/values", cells.values),
+    )
+
+
+def read_block(store: Store, block: Block) -> Cells:
+    return Cells(
+        read_array(store, block["indptr"]),
+        read_array(store, block["columns"]),
+        read_array(store, block["values"]),
+    )
+
+
+def read_rows(store: Store, block: Block, start: int, stop: int) -> Cells:
+    """Rows start..stop of the matrix, which must lie within the block."""
+    if (start, stop) == (block["start"], block["stop"]):
+        return read_block(store, block)
+    indptr = read_array(store, block["indptr"])[start - block["start"] : stop - block["start"] + 1]
+    first, last = int(indptr[0]), int(indptr[-1])
+    return Cells(
+        indptr - first,
+        ArrayReader(store, block["columns"]).rows(first, last),
+        ArrayReader(store, block["values"]).rows(first, last),
+    )
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The manifest of finished counts. All that it names lies under `counts/<id>/`."""
+
+    id: str
+    words: ArrayRef  # text (V,), most frequent first
+    frequencies: ArrayRef  # int64 (V,)
+    row_sums: ArrayRef  # float64 (V,)
+    column_sums: ArrayRef
+    blocks: list[Block]
+    transposed: list[Block] | None  # None when the matrix is symmetric
+    smallest: float  # the least that one pair can add; for imported counts, the least cell
+    tokenizer: Document
+    settings: Document = field(default_factory=dict)  # how they were counted; empty if imported
+    sources: list[Document] = field(default_factory=list)  # the kept tokens that were counted
+
+    @property
+    def size(self) -> int:
+        return self.words["shape"][0]
+
+    @property
+    def cells(self) -> int:
+        return sum(map(cell_count, self.blocks))
+
+
+def find_counts(store: Store, counts_id: str) -> Counts | None:
+    manifest = store.find(f"counts/{counts_id}/manifest.json")
+    return None if manifest is None else Counts(**manifest)
+
+
+def save_counts(store: Store, counts: Counts) -> None:
+    store.create(f"counts/{counts.id}/manifest.json", asdict(counts))
+
+
+def latest_counts_id(store: Store) -> str | None:
+    entry = store.last(_LATEST)
+    return None if entry is None else entry["counts"]
+
+
+def mark_latest(store: Store, counts: Counts) -> None:
+    """Make these the counts that a command without a corpus uses."""
+    if latest_counts_id(store) != counts.id:
+        store.append(_LATEST, {"counts": counts.id})
+
+
+def open_counts(store: Store, counts_id: str | None = None) -> Counts:
+    """The given counts, or the store's latest."""
+    wanted = counts_id or latest_counts_id(store)
+    if wanted and (counts := find_counts(store, wanted)):
+        return counts
+    store.require()
+    raise NotFoundError(f"{store} holds no such counts; count a corpus or import counts first")

@@ -1,0 +1,207 @@
+"""A store as a set of keyed objects, in a folder or at an fsspec URL."""
+
+import contextlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import xxhash
+from fsspec.implementations.local import LocalFileSystem
+
+from covec.contract.errors import (
+    BadInputError,
+    CovecError,
+    DamagedStoreError,
+    NotFoundError,
+    RetryableError,
+    StoreError,
+)
+
+FORMAT = 1
+_MARKER = "covec.json"
+
+Document = dict[str, Any]
+Location = str | os.PathLike[str]
+
+
+def digest(value: object) -> str:
+    """A short, stable name for a JSON value."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def unique_name() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+class Store:
+    def __init__(self, location: Location) -> None:
+        url = os.fspath(location)
+        if not url:
+            raise BadInputError("the store's path is empty")
+        try:
+            if "://" in url:
+                self.fs, self.root = fsspec.url_to_fs(url)
+            else:
+                self.fs, self.root = LocalFileSystem(), os.path.abspath(os.path.expanduser(url))
+        except (ValueError, ImportError) as error:
+            raise BadInputError(f"cannot use the store {url}: {error}") from error
+        self.is_local = isinstance(self.fs, LocalFileSystem)
+        self.url: str = self.root if self.is_local else url.rstrip("/")
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
+        # Dask tasks carry the address alone, so each worker uses its own credentials.
+        return Store, (self.url,)
+
+    def __str__(self) -> str:
+        return self.url
+
+    def path(self, key: str) -> str:
+        return f"{self.root}/{key}".rstrip("/")
+
+    @contextlib.contextmanager
+    def naming_failures(self, action: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (CovecError, MemoryError):
+            raise
+        except Exception as error:  # each object store's client has exceptions of its own
+            reason = getattr(error, "strerror", None) or error
+            transient = any(
+                word in kind.__name__
+                for kind in type(error).__mro__
+                for word in ("Connection", "Timeout")
+            )
+            failure = RetryableError if transient else StoreError
+            raise failure(f"cannot {action} {self.url}/{key}: {reason}") from error
+
+    def names(self, prefix: str) -> list[str]:
+        """The sorted names directly under a prefix."""
+        with self.naming_failures("list", prefix):
+            self.fs.invalidate_cache()
+            try:
+                paths = self.fs.ls(self.path(prefix), detail=False)
+            except (FileNotFoundError, NotADirectoryError):
+                return []
+        own = self.path(prefix)
+        names = (path.rstrip("/").rpartition("/")[2] for path in paths if path.rstrip("/") != own)
+        return sorted(name for name in names if not name.startswith("."))
+
+    def numbers(self, prefix: str) -> list[int]:
+        stems = (name.removesuffix(".json") for name in self.names(prefix))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+    def find(self, key: str) -> Document | None:
+        with self.naming_failures("read", key):
+            try:
+                raw = self.fs.cat_file(self.path(key))
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+        try:
+            document = json.loads(raw)
+            checksum, written_format = document.pop("checksum"), document["format"]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise DamagedStoreError(f"{self.url}/{key} is damaged: it cannot be parsed") from None
+        if written_format != FORMAT:
+            raise BadInputError(
+                f"{self.url}/{key} has store format {written_format}, but this covec reads "
+                f"format {FORMAT}; upgrade covec"
+            )
+        if checksum != digest(document):
+            raise DamagedStoreError(f"{self.url}/{key} is damaged: its checksum does not match")
+        del document["format"]
+        return document
+
+    def read(self, key: str) -> Document:
+        document = self.find(key)
+        if document is None:
+            raise DamagedStoreError(f"{self.url}/{key} is missing")
+        return document
+
+    def create(self, key: str, document: Document) -> bool:
+        """Write a document unless the key is taken. Of several writers, exactly one wins."""
+        with self.naming_failures("write", key):
+            try:
+                self._put(key, document, exclusive=True)
+            except FileExistsError:
+                return False
+        return True
+
+    def replace(self, key: str, document: Document) -> None:
+        """Overwrite a document atomically. For progress and heartbeats, never for data."""
+        with self.naming_failures("write", key):
+            self._put(key, document, exclusive=False)
+
+    def append(self, log: str, document: Document) -> None:
+        number = max(self.numbers(log), default=0) + 1
+        while not self.create(f"{log}/{number:08}.json", document):
+            number += 1
+
+    def last(self, log: str) -> Document | None:
+        numbers = self.numbers(log)
+        return self.read(f"{log}/{numbers[-1]:08}.json") if numbers else None
+
+    def delete(self, key: str) -> None:
+        """Remove an object, or all under a prefix."""
+        path = self.path(key)
+        with self.naming_failures("delete", key), contextlib.suppress(FileNotFoundError):
+            if not self.is_local:
+                self.fs.invalidate_cache()
+                self.fs.rm(path, recursive=True)
+            elif os.path.isdir(path):
+                shutil.rmtree(path)
+            else:
+                os.remove(path)
+
+    def flush(self, prefix: str) -> None:
+        """Make what Zarr wrote under a prefix survive a power cut; it never calls fsync."""
+        if self.is_local:
+            with self.naming_failures("write", prefix):
+                for path in Path(self.path(prefix)).rglob("*"):
+                    if path.is_file():
+                        with path.open("rb+") as file:
+                            os.fsync(file.fileno())
+
+    def require(self) -> None:
+        if self.find(_MARKER) is None:
+            raise NotFoundError(f"there is no covec store at {self.url}; check the path")
+
+    def prepare(self) -> None:
+        """Create the store if need be, and prove that create-if-absent works on it."""
+        if self.find(_MARKER) is None:
+            if self.is_local and os.path.isfile(self.root):
+                raise BadInputError(f"{self.url} is a file; give a folder for the store")
+            if set(self.names("")) - {_MARKER, "lost+found"} and self.find(_MARKER) is None:
+                raise BadInputError(
+                    f"{self.url} holds other files and is not a covec store; choose a new folder"
+                )
+            self.create(_MARKER, {})
+        if not self.is_local and self.create(_MARKER, {}):
+            raise BadInputError(
+                f"{self.url} ignores conditional writes, so two jobs could corrupt it; "
+                "use a file system, or an object store that honours If-None-Match"
+            )
+
+    def _put(self, key: str, document: Document, *, exclusive: bool) -> None:
+        # The round trip gives the checksum what a reader will see: lists, and keys as text.
+        body = json.loads(json.dumps({"format": FORMAT, **document}, allow_nan=False))
+        raw = json.dumps({**body, "checksum": digest(body)}, indent=1).encode()
+        if not self.is_local:
+            self.fs.pipe_file(self.path(key), raw, mode="create" if exclusive else "overwrite")
+            return
+        target = Path(self.path(key))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{unique_name()}")
+        try:
+            with draft.open("wb") as file:
+                file.write(raw)
+                if exclusive:
+                    file.flush()
+                    os.fsync(file.fileno())
+            (os.link if exclusive else os.replace)(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)

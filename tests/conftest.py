@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def covec(capsys):
+    """Run a command in this process. Gives `.returncode`, `.stdout` and `.stderr`."""
+    from covec.cli.main import main
+
+    def run(*arguments):
+        arguments = [str(argument) for argument in arguments]
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit_:
+            main(arguments)
+        return subprocess.CompletedProcess(arguments, exit_.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def covec_command():
+    """The start of a command line that runs covec as a process of its own."""
+    return [sys.executable, "-m", "covec.cli"]
