@@ -1,0 +1,65 @@
+"""A version as the writers see it: words, and the rows that go with them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from covec.contract.errors import BadInputError
+from covec.formats.source import MAX_WORD_BYTES, quoted
+from covec.store.versions import Version
+
+FACTORS = ("W", "C", "b", "b_context")
+
+
+class Outgoing:
+    def __init__(self, version: Version, vectors: str | None = None) -> None:
+        self.version = version
+        self._choice = None if vectors == version.description.vectors else vectors
+        if self._choice:
+            self.require_factors(f"--vectors {vectors}")
+
+    def require_factors(self, purpose: str) -> None:
+        if "C" not in self.version.arrays:
+            raise BadInputError(
+                f"{purpose} needs context vectors, and version {self.version.number} has none; "
+                "train, or import glove-binary or npz, to get them"
+            )
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.version.read("words").tolist()
+
+    def vectors(self) -> Iterator[NDArray[Any]]:
+        if self._choice == "sum":  # arrays of one shape have the same chunks
+            pairs = zip(self.chunks("W"), self.chunks("C"), strict=True)
+            return (W + C for W, C in pairs)
+        return self.chunks("W" if self._choice else "vectors")
+
+    def chunks(self, name: str) -> Iterator[NDArray[Any]]:
+        return self.version.reader(name).chunks()
+
+    def rows(self) -> Iterator[tuple[slice, NDArray[Any]]]:
+        """The vectors a few megabytes at a time, with the word ids that each stretch covers."""
+        start = 0
+        for vectors in self.vectors():
+            yield slice(start, start + len(vectors)), vectors
+            start += len(vectors)
+
+
+def require_writable(words: Iterable[str], forbidden: str, format: str, instead: str) -> None:
+    """Refuse, by name, a word that would not read back. `forbidden` is a regular expression."""
+    search = re.compile(forbidden).search
+    for word in words:
+        if found := search(word):
+            problem = f"holds {found[0]!r}" if word else "is empty"
+        elif len(word.encode()) > MAX_WORD_BYTES:
+            problem = f"is longer than {MAX_WORD_BYTES} bytes"
+        else:
+            continue
+        raise BadInputError(
+            f"the word {quoted(word)} {problem}, which the {format} format cannot carry; "
+            f"export as {instead} instead"
+        )

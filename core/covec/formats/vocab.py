@@ -1,0 +1,52 @@
+"""Stanford's `vocab` files, a word and its count on each line, and plain lists of words."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.contract.errors import BadInputError
+from covec.formats.source import Source, quoted
+
+_ENTRY = re.compile(rb"(.*[^ \t])[ \t]+([0-9]{1,18})")
+
+
+class Vocabulary(NamedTuple):
+    words: list[str]
+    frequencies: NDArray[np.int64]
+
+
+def _entries(source: Source) -> Iterator[tuple[int, bytes, bytes | None]]:
+    """Each line's number, word and count. No tool writes a word with a carriage return here."""
+    for batch in source.lines():
+        source.require_known_kind()
+        for number, line in batch:
+            for entry in filter(None, (part.strip(b" \t") for part in line.split(b"\r"))):
+                match = _ENTRY.fullmatch(entry)
+                yield (number, match[1], match[2]) if match else (number, entry, None)
+
+
+def read_word_list(path: str | os.PathLike[str]) -> list[str]:
+    """The distinct words of a file that has one on each line, with or without its count."""
+    source = Source(os.fspath(path), "word list")
+    words = dict.fromkeys(source.word(word, "line", number) for number, word, _ in _entries(source))
+    if not words:
+        raise BadInputError(f"{source} holds no words; write one on each line")
+    return list(words)
+
+
+def read_vocab(source: Source) -> Vocabulary:
+    """Every entry, repeats too, since other files refer to a word by its place."""
+    words, frequencies = [], []
+    for number, word, count in _entries(source):
+        if count is None or b" " in word:
+            problem = f"line {number}, {quoted(word)}, is not a word and a whole count"
+            raise source.mismatch(problem)
+        words.append(source.word(word, "line", number))
+        frequencies.append(int(count))
+    if not words:
+        raise BadInputError(f"{source} holds no words")
+    return Vocabulary(words, np.array(frequencies, np.int64))
