@@ -1,0 +1,1 @@
+"""The gRPC contract: embedding.proto, its generated code and its limits."""

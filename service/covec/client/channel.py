@@ -1,0 +1,119 @@
+"""Reaching a server: its address, credentials and retries, and what its statuses mean."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import grpc
+
+from covec.contract.errors import (
+    BadInputError,
+    CovecError,
+    DamagedStoreError,
+    NotFoundError,
+    RetryableError,
+    SpaceMismatchError,
+    UnknownWordError,
+)
+from covec.v1 import limits
+
+File = str | os.PathLike[str]
+
+_TARGET = re.compile(
+    r"(?:grpc://)?(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>[0-9]{1,5}))?"
+    r"(?:/(?P<name>[\w.-]*)(?:@(?P<version>[0-9]{1,9}))?)?",
+    re.ASCII,
+)
+
+_RETRIES = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "1s",
+    "backoffMultiplier": 2,
+    # A stopping server cancels the calls that it has received and not yet begun.
+    "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
+}
+
+OPTIONS = [
+    (
+        "grpc.service_config",
+        json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRIES}]}),
+    ),
+    ("grpc.per_rpc_retry_buffer_size", 2 * limits.REQUEST_BYTES),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.max_receive_message_length", -1),  # the limits on a batch already bound its reply
+    ("grpc.use_local_subchannel_pool", 1),  # or all clients would reach the same server process
+]
+
+_ERRORS: dict[grpc.StatusCode, type[CovecError]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: BadInputError,
+    grpc.StatusCode.UNAUTHENTICATED: BadInputError,
+    grpc.StatusCode.NOT_FOUND: NotFoundError,
+    grpc.StatusCode.FAILED_PRECONDITION: SpaceMismatchError,
+    grpc.StatusCode.DATA_LOSS: DamagedStoreError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: RetryableError,
+}
+
+
+def parse_target(target: str) -> tuple[str, str, int | None]:
+    """The address, the model's name and the pinned version."""
+    match = _TARGET.fullmatch(target)
+    if not match or not 0 < (port := int(match["port"] or 50051)) < 65536:
+        raise BadInputError(
+            f"{target!r} is not a server's address; write grpc://HOST:PORT[/NAME[@VERSION]]"
+        )
+    version = match["version"] and int(match["version"])
+    return f"{match['host']}:{port}", match["name"] or "", version
+
+
+def bearer(token: str | None) -> tuple[tuple[str, str], ...]:
+    if token is None:
+        return ()
+    if not re.fullmatch(limits.TOKEN_PATTERN, token):
+        raise BadInputError("the token must be one run of ASCII letters, digits and punctuation")
+    return (("authorization", f"Bearer {token}"),)
+
+
+def _read_pem(path: File | None) -> bytes | None:
+    if path is None:
+        return None
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise BadInputError(f"cannot read {path}: {error.strerror}") from None
+    if b"-----BEGIN " not in content:
+        raise BadInputError(f"{path} is not a PEM file; convert it with openssl")
+    return content
+
+
+def credentials(
+    tls: bool, ca: File | None, cert: File | None, key: File | None
+) -> grpc.ChannelCredentials | None:
+    if (cert is None) != (key is None):
+        raise BadInputError("mutual TLS needs both a certificate and its key")
+    if not (tls or ca or cert):
+        return None
+    return grpc.ssl_channel_credentials(_read_pem(ca), _read_pem(key), _read_pem(cert))
+
+
+def explain(failure: grpc.RpcError, address: str) -> CovecError:
+    """The error that a local model would raise, or one about the connection."""
+    code, details = failure.code(), " ".join((failure.details() or "").split())
+    for key, word in failure.trailing_metadata() or ():
+        if key == limits.UNKNOWN_WORD_KEY and isinstance(word, bytes):
+            return UnknownWordError(word.decode(errors="replace"))
+    if code in _ERRORS:
+        return _ERRORS[code](details)
+    if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return RetryableError(f"{address} did not answer in time; retry, or raise the timeout")
+    if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+        _, unreached, reason = details.rpartition("last error: ")
+        if not unreached:
+            return RetryableError(f"{address} is unavailable: {details}")
+        reason = re.sub(r"^\w+: ipv[46]:\S+ (Failed to connect to remote host: )?", "", reason)
+        return RetryableError(
+            f"cannot reach {address} ({reason}); check that the server runs, and the TLS settings"
+        )
+    return CovecError(f"{address} answered {code.name}: {details}")
