@@ -1,0 +1,130 @@
+"""Exact search: the best rows for many queries, a tile of scores at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+Ids = NDArray[np.int64]
+Rows = slice | Ids
+
+# The scores held at once: 4 MB stays in the cache between the product and the selection.
+_TILE_CELLS = 1 << 20
+_TILE_ROWS = 1 << 16
+QUERIES_PER_BLOCK = 256
+_COSMUL_EPSILON = 1e-6
+
+
+class Ranking(NamedTuple):
+    """For each query, word ids and their scores, best first. Id -1 pads a short row."""
+
+    ids: Ids
+    scores: Matrix
+
+
+def _merge(best: Ranking, scores: Matrix, chosen: NDArray[np.bool_], first_id: int) -> Ranking:
+    count, depth = best.ids.shape
+    cells = np.flatnonzero(chosen)
+    if not len(cells):
+        return best
+    owners, columns = np.divmod(cells, scores.shape[1])
+    owners = np.concatenate([np.repeat(np.arange(count), depth), owners])
+    ids = np.concatenate([best.ids.ravel(), columns + first_id])
+    values = np.concatenate([best.scores.ravel(), scores.ravel()[cells]])
+    order = np.lexsort((-values, owners))  # stable, so the lower id wins a tie
+    kept = order[np.searchsorted(owners[order], np.arange(count))[:, None] + np.arange(depth)]
+    return Ranking(ids[kept], values[kept])
+
+
+def top(score: Callable[[Rows], Matrix], count: int, among: int | Ids, depth: int) -> Ranking:
+    """The `depth` best of the given rows, or of so many rows, for each of `count` queries."""
+    size = among if isinstance(among, int) else len(among)
+    depth = min(depth, size)
+    width = max(depth, min(_TILE_ROWS, _TILE_CELLS // count))
+    best = Ranking(np.full((count, depth), -1), np.full((count, depth), -np.inf, np.float32))
+    for start in range(0, size, width):
+        tile = slice(start, start + width)
+        scores = score(tile if isinstance(among, int) else among[tile])
+        # Only a score that beats the worst one kept can matter, and after one tile few do.
+        if start:
+            chosen = scores > best.scores[:, -1:]
+        else:
+            chosen = scores >= np.partition(scores, -depth)[:, -depth, None]
+        best = _merge(best, scores, chosen, start)
+    return best if isinstance(among, int) else Ranking(among[best.ids], best.scores)
+
+
+def lengths(vectors: Matrix) -> NDArray[np.float64]:
+    # In float64, since the squares of finite float32 values can overflow or vanish.
+    return np.sqrt(np.einsum("...d,...d->...", vectors, vectors, dtype=np.float64))
+
+
+def unit(vectors: Matrix) -> Matrix:
+    """Vectors of length one. A zero vector stays zero."""
+    return (vectors / np.maximum(lengths(vectors), 1e-300)[..., None]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class CosineSpace:
+    """Scores a word by its cosine with a query of length one."""
+
+    points: Matrix  # (V, d), of length one or zero
+    name: Literal["cosine"] = "cosine"
+
+    def rank(self, queries: Matrix, depth: int, among: Ids | None = None) -> Ranking:
+        rows = len(self.points) if among is None else among
+        return top(lambda tile: queries @ self.points[tile].T, len(queries), rows, depth)
+
+    def rank_cosmul(self, triples: Matrix, depth: int, among: Ids | None = None) -> Ranking:
+        """By cos(x, b)·cos(x, c) / cos(x, a), each shifted into [0, 1]. `triples` is (n, 3, d)."""
+        # Questions share most of their words, so each distinct one is multiplied once.
+        terms, places = np.unique(np.concatenate(triples), axis=0, return_inverse=True)
+        a, b, c = places.reshape(-1, 3).T
+
+        def score(tile: Rows) -> Matrix:
+            shifted = np.maximum((terms @ self.points[tile].T + 1) / 2, 0)
+            scores = shifted[b]
+            scores *= shifted[c]
+            scores /= (shifted + _COSMUL_EPSILON)[a]
+            return scores
+
+        return top(score, len(triples), len(self.points) if among is None else among, depth)
+
+    def score(self, queries: Matrix, ids: Ids) -> Matrix:
+        return np.matmul(self.points.take(ids, axis=0), queries[:, :, None])[:, :, 0]
+
+
+@dataclass(frozen=True)
+class GaugeFreeSpace:
+    """Scores a word by minus its distance from the query, which is a spread of score rows."""
+
+    points: Matrix  # (V, d): W·L, centred, where L·Lᵀ is the covariance of the context vectors
+    half_squares: Matrix  # (V,): ½‖point‖²
+    name: Literal["gauge-free"] = "gauge-free"
+
+    def rank(self, queries: Matrix, depth: int, among: Ids | None = None) -> Ranking:
+        def score(tile: Rows) -> Matrix:
+            scores = queries @ self.points[tile].T
+            scores -= self.half_squares[tile]
+            return scores
+
+        rows = len(self.points) if among is None else among
+        # That expansion of the distance cancels badly near zero, so measure the winners again.
+        return rescored(self, queries, top(score, len(queries), rows, depth).ids)
+
+    def score(self, queries: Matrix, ids: Ids) -> Matrix:
+        offsets = self.points.take(ids, axis=0) - queries[:, None]
+        return -np.sqrt(np.einsum("nkd,nkd->nk", offsets, offsets))
+
+
+Space = CosineSpace | GaugeFreeSpace
+
+
+def rescored(space: Space, queries: Matrix, ids: Ids) -> Ranking:
+    scores = space.score(queries, ids)
+    scores[ids < 0] = -np.inf
+    order = np.arange(len(ids))[:, None], np.argsort(-scores, kind="stable")
+    return Ranking(ids[order], scores[order])

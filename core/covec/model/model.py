@@ -1,0 +1,258 @@
+"""One version of a store, and every query that it answers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.contract.answers import Embedding, Hits, Inference, Lookup, Method
+from covec.contract.errors import BadInputError, UnknownWordError
+from covec.model import exact, interop
+from covec.model.exact import Matrix
+from covec.model.inference import RowSolver, can_infer, context_counts
+from covec.model.info import describe
+from covec.model.lazy import lazy
+from covec.model.search import Query, Searcher, Terms
+from covec.model.tables import Tables
+from covec.model.vocabulary import MISSING, groups, listed
+from covec.store.files import Location, Store
+from covec.store.versions import Version, open_target, open_version
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+    from scipy.sparse import csr_array
+
+T = TypeVar("T")
+
+
+def _only(answers: list[T | UnknownWordError]) -> T:
+    if isinstance(answer := answers[0], UnknownWordError):
+        raise UnknownWordError(answer.word)  # a new one, as `answer` would tie up this frame
+    return answer
+
+
+class Model:
+    """The word vectors of one version. Safe to query from many threads.
+
+    Arrays load on first use. `vectors` reports W ("word") or W + C ("sum") in place of the
+    version's own choice; `mapped` shares the arrays between processes through a local cache.
+    """
+
+    def __init__(
+        self,
+        version: Version,
+        *,
+        vectors: Literal["word", "sum"] | None = None,
+        mapped: bool = False,
+    ) -> None:
+        self._tables = Tables(version, vectors, mapped)
+        self.version, self.dim = version.number, version.dim
+        self.space = version.description.space
+        if not self._tables.is_as_stored:
+            self.space += f"-{vectors}"
+        self._searcher = Searcher(self._tables, self.space)
+
+    @classmethod
+    def open(cls, store: Location, version: int | None = None) -> "Model":
+        """The store's current version, or the given one."""
+        return cls(open_target(store) if version is None else open_version(Store(store), version))
+
+    def __repr__(self) -> str:
+        store = self._tables.version.store
+        return f"<Model {store}@{self.version}: {len(self)} words, {self.dim} dimensions>"
+
+    def __len__(self) -> int:
+        return self._tables.version.size
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._tables.vocabulary.find(word) != MISSING
+
+    @property
+    def words(self) -> list[str]:
+        return self._tables.vocabulary.words
+
+    @property
+    def vectors(self) -> Matrix:
+        """A read-only (words, dim) array, in the order of `words`."""
+        return self._tables.vectors
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """Each word's occurrences in the corpus; zeros where the version has no frequencies."""
+        return self._tables.counts
+
+    def warm(self) -> None:
+        """Load and verify all that queries need, and build any search index that is absent."""
+        tables = self._tables
+        _ = tables.vocabulary, tables.counts, tables.vectors, tables.cosine
+        if tables.has_factors:
+            _ = tables.gauge_free, tables.moments
+        if tables.has_spelling:
+            _ = tables.spelling
+        if can_infer(tables):
+            _ = self._row_solver
+
+    def lookup(self, words: Iterable[str], *, unit: bool = False, spelling: bool = False) -> Lookup:
+        """The words' vectors. With `spelling`, an unknown word gets one from its n-grams."""
+        tables = self._tables
+        vocabulary, words = tables.vocabulary, listed(words, "words")
+        speller = tables.spelling if spelling else None
+        ids = vocabulary.find_all(words)
+        rows = np.array(ids, np.int64)
+        vectors = (tables.cosine.points if unit else tables.vectors).take(rows, axis=0)
+        keys: list[str | None] = list(map(vocabulary.words.__getitem__, ids))
+        found, spelled = rows != MISSING, np.zeros(len(ids), np.bool_)
+        if MISSING in ids:
+            for place in np.flatnonzero(~found).tolist():
+                vector = speller.vector(vocabulary.token(words[place])) if speller else None
+                keys[place], spelled[place] = None, vector is not None
+                vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
+        return Lookup(vectors, found, spelled, keys, self.version, self.space)
+
+    def neighbors(
+        self,
+        query: Query,
+        k: int = 10,
+        *,
+        negative: Sequence[str] = (),
+        among: Iterable[str] | None = None,
+        exclude: Iterable[str] = (),
+        min_count: int = 0,
+        exact: bool = False,
+        spelling: bool = False,
+    ) -> Hits:
+        """The words nearest by cosine to a word, several words or a vector, less `negative`."""
+        scope = self._searcher.scope(k, among, exclude, min_count, exact)
+        return _only(self._searcher.neighbors([query], [negative], scope, spelling))
+
+    def neighbors_batch(
+        self,
+        queries: Iterable[Query],
+        k: int = 10,
+        *,
+        negatives: Iterable[Sequence[str]] | None = None,
+        among: Iterable[str] | None = None,
+        exclude: Iterable[str] = (),
+        min_count: int = 0,
+        exact: bool = False,
+        spelling: bool = False,
+    ) -> list[Hits | UnknownWordError]:
+        """`neighbors` for each query, in order, with an error in place of each miss."""
+        scope = self._searcher.scope(k, among, exclude, min_count, exact)
+        queries = listed(queries, "queries")
+        negatives = [()] * len(queries) if negatives is None else listed(negatives, "negatives")
+        return self._searcher.neighbors(queries, negatives, scope, spelling)
+
+    def analogy(
+        self,
+        a: str,
+        b: str,
+        c: str,
+        k: int = 10,
+        *,
+        method: Method = "3cosadd",
+        among: Iterable[str] | None = None,
+        exclude: Iterable[str] = (),
+        min_count: int = 0,
+        exact: bool = False,
+        spelling: bool = False,
+    ) -> Hits:
+        """The best answers to a : b :: c : ?, never a, b or c themselves."""
+        scope = self._searcher.scope(k, among, exclude, min_count, exact)
+        return _only(self._searcher.analogies([(a, b, c)], method, scope, spelling))
+
+    def analogy_batch(
+        self,
+        triples: Iterable[Sequence[str]],
+        k: int = 10,
+        *,
+        method: Method = "3cosadd",
+        among: Iterable[str] | None = None,
+        exclude: Iterable[str] = (),
+        min_count: int = 0,
+        exact: bool = False,
+        spelling: bool = False,
+    ) -> list[Hits | UnknownWordError]:
+        """`analogy` for each (a, b, c), in order, with an error in place of each miss."""
+        scope = self._searcher.scope(k, among, exclude, min_count, exact)
+        return self._searcher.analogies(triples, method, scope, spelling)
+
+    def similarity(self, a: str, b: str, *, spelling: bool = False) -> float:
+        """The cosine of two words."""
+        return _only(self.similarity_batch([(a, b)], spelling=spelling))
+
+    def similarity_batch(
+        self, pairs: Iterable[Sequence[str]], *, spelling: bool = False
+    ) -> list[float | UnknownWordError]:
+        """`similarity` for each pair, in order, with an error in place of each miss."""
+        asked = [self._searcher.terms(pair, spelling) for pair in groups(pairs, "pairs", 2)]
+        directions = self._searcher.directions([pair for pair in asked if isinstance(pair, Terms)])
+        cosines = iter(np.vecdot(directions[0::2], directions[1::2]).clip(-1, 1).tolist())
+        return [next(cosines) if isinstance(pair, Terms) else pair for pair in asked]
+
+    def embed(self, texts: Iterable[str], *, spelling: bool = False) -> Embedding:
+        """The mean vector of each text's tokens, as the version's own tokeniser cuts them."""
+        tables, texts = self._tables, _texts(texts, "texts")
+        speller = tables.spelling if spelling else None
+        vectors = np.zeros((len(texts), self.dim), np.float32)
+        totals, known, spelled = np.zeros((3, len(texts)), np.int64)
+        for place, text in enumerate(texts):
+            total = np.zeros(self.dim)
+            tally = Counter(tables.vocabulary.tokenizer.split(text))
+            ids = np.array(tables.vocabulary.token_ids(tally), np.int64)
+            times, is_known = np.array(list(tally.values())), ids != MISSING
+            total += times[is_known] @ tables.vectors[ids[is_known]]
+            for token in compress(tally, ~is_known) if speller else ():
+                if speller and (vector := speller.vector(token)) is not None:
+                    total += tally[token] * vector
+                    spelled[place] += tally[token]
+            totals[place], known[place] = times.sum(), times[is_known].sum()
+            vectors[place] = total / max(1, known[place] + spelled[place])
+        return Embedding(vectors, known > 0, totals, known, spelled, self.version, self.space)
+
+    def infer(self, word: str, sentences: Iterable[str]) -> Inference:
+        """A vector for a word from sentences that use it, and from its spelling if it can."""
+        tables, solver = self._tables, self._row_solver
+        token = tables.vocabulary.token(word)
+        occurrences, ids, counts = context_counts(tables, token, _texts(sentences, "sentences"))
+        if not len(ids):
+            raise BadInputError(
+                f"no sentence uses {token!r} beside a known word; give some that do"
+            )
+        vector = solver.solve(ids, counts)
+        spelled = tables.spelling.predicted(token) if tables.has_spelling else None
+        if spelled is not None:
+            vector = exact.unit(vector) + tables.spelling.weight * spelled
+        return Inference(
+            vector, occurrences, len(ids), spelled is not None, self.version, self.space
+        )
+
+    def suggest(self, word: str) -> list[str]:
+        """Up to three words of the vocabulary that are spelled nearly like this one."""
+        return self._tables.vocabulary.suggest(word)
+
+    def info(self) -> dict[str, Any]:
+        """What the version holds and how it was made, as plain JSON values."""
+        return describe(self._tables, self.space)
+
+    def to_gensim(self) -> "KeyedVectors":
+        """A copy of the vectors and frequencies as gensim's `KeyedVectors`."""
+        return interop.keyed_vectors(self._tables)
+
+    def cooccurrence(self) -> "csr_array":
+        """The counts that the version was fitted to, with rows and columns as in `words`."""
+        return interop.sparse_counts(self._tables)
+
+    @lazy
+    def _row_solver(self) -> RowSolver:
+        return RowSolver(self._tables)
+
+
+def _texts(texts: Iterable[str], name: str) -> list[str]:
+    texts = listed(texts, name)
+    if not all(isinstance(text, str) for text in texts):
+        raise BadInputError(f"each of the {name} must be a string")
+    return texts

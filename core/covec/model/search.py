@@ -1,0 +1,245 @@
+"""Neighbours and analogies: from words to query vectors, through a search, to hits."""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.contract.answers import Hit, Hits, Method
+from covec.contract.errors import BadInputError, UnknownWordError
+from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix, Ranking, Space, lengths, unit
+from covec.model.tables import Tables
+from covec.model.vocabulary import MISSING, groups, listed
+
+Query = str | Sequence[str] | Sequence[float] | NDArray[Any]
+Answer = Hits | UnknownWordError
+
+_HITS_PER_BLOCK = 1 << 16  # bounds memory when k is large
+
+
+class Terms(NamedTuple):
+    """What one query adds up: first its positive terms, then its negative ones."""
+
+    ids: list[int]  # MISSING where the term is one of `vectors`
+    positives: int
+    keys: list[str]
+    spelled: list[str]
+    vectors: list[Matrix]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """How many hits a search wants, and which words may be among them."""
+
+    k: int
+    exact: bool
+    allowed: NDArray[np.bool_] | None  # None allows every word
+
+
+def _whole_number(value: int, name: str, least: int) -> int:
+    try:
+        if operator.index(value) >= least:
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise BadInputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+class Searcher:
+    def __init__(self, tables: Tables, space_id: str) -> None:
+        self._tables, self._space_id = tables, space_id
+
+    def scope(
+        self,
+        k: int,
+        among: Iterable[str] | None,
+        exclude: Iterable[str],
+        min_count: int,
+        exact: bool,
+    ) -> Scope:
+        k, min_count = _whole_number(k, "k", 1), _whole_number(min_count, "min_count", 0)
+        exclude = listed(exclude, "exclude")
+        if among is None and not exclude and not min_count:
+            return Scope(k, exact, None)
+        tables = self._tables
+        # The spare last entry takes the MISSING id of each word that is not in the vocabulary.
+        allowed = np.full(tables.version.size + 1, among is None)
+        if among is not None:
+            allowed[tables.vocabulary.find_all(listed(among, "among"))] = True
+        allowed[tables.vocabulary.find_all(exclude)] = False
+        allowed[MISSING] = False
+        if min_count:
+            if "counts" not in tables.version.arrays:
+                raise BadInputError(
+                    f"version {tables.version.number} has no word frequencies; "
+                    "leave out the minimum count, or import the vectors with --vocab"
+                )
+            allowed[:-1] &= tables.counts >= min_count
+        return Scope(k, exact, allowed)
+
+    def neighbors(
+        self,
+        queries: list[Query],
+        negatives: list[Sequence[str]],
+        scope: Scope,
+        spelling: bool,
+    ) -> list[Answer]:
+        if len(queries) != len(negatives):
+            raise BadInputError(
+                f"give one list of negatives for each of the {len(queries)} queries"
+            )
+        asked = [
+            self._query_terms(query, listed(negative, "negative"), spelling)
+            for query, negative in zip(queries, negatives, strict=True)
+        ]
+        return self._answers(asked, "neighbors", scope)
+
+    def analogies(
+        self, triples: Iterable[Sequence[str]], method: Method, scope: Scope, spelling: bool
+    ) -> list[Answer]:
+        if method not in get_args(Method):
+            raise BadInputError(f"unknown method {method!r}; use {', '.join(get_args(Method))}")
+        if method == "gauge-free":
+            self._tables.require_factors("the gauge-free solver")
+            spelling = False  # spelling gives a word no row of scores
+        asked = [self.terms(words, spelling) for words in groups(triples, "triples", 3)]
+        return self._answers(asked, method, scope)
+
+    def terms(
+        self, words: list[str], spelling: bool, positives: int = 1
+    ) -> Terms | UnknownWordError:
+        vocabulary = self._tables.vocabulary
+        speller = self._tables.spelling if spelling else None
+        terms = Terms(vocabulary.find_all(words), positives, [], [], [])
+        for word, word_id in zip(words, terms.ids, strict=True):
+            if word_id != MISSING:
+                terms.keys.append(vocabulary.words[word_id])
+                continue
+            key = vocabulary.token(word)
+            if speller is None or (vector := speller.vector(key)) is None:
+                return UnknownWordError(word)
+            terms.keys.append(key)
+            terms.spelled.append(word)
+            terms.vectors.append(vector)
+        return terms
+
+    def directions(self, block: list[Terms]) -> Matrix:
+        """The unit vector of each term of each query, in order."""
+        ids = [word_id for terms in block for word_id in terms.ids]
+        directions = self._tables.cosine.points.take(ids, axis=0)
+        if given := [vector for terms in block for vector in terms.vectors]:
+            directions[np.equal(ids, MISSING)] = unit(np.array(given))
+        return directions
+
+    def _query_terms(
+        self, query: Query, negative: list[str], spelling: bool
+    ) -> Terms | UnknownWordError:
+        if isinstance(query, str):
+            return self.terms([query, *negative], spelling)
+        items = query if isinstance(query, np.ndarray) and query.ndim else listed(query, "a query")
+        if not len(items):
+            raise BadInputError("a query needs a word or a vector")
+        if not isinstance(items[0], Real | np.ndarray):
+            return self.terms([*items, *negative], spelling, len(items))
+        vector = self._checked_vector(items)
+        terms = self.terms(negative, spelling)
+        if isinstance(terms, Terms):
+            terms.ids.insert(0, MISSING)
+            terms.vectors.insert(0, vector)
+        return terms
+
+    def _checked_vector(self, values: Any) -> Matrix:
+        vector, dim = np.asarray(values), self._tables.version.dim
+        if vector.dtype.kind not in "fiu":
+            raise BadInputError("a query must be all words or all numbers")
+        if vector.shape != (dim,):
+            found = len(vector) if vector.ndim == 1 else f"shape {vector.shape}"
+            raise BadInputError(f"a query vector must have {dim} values, not {found}")
+        largest = np.abs(vector).max()
+        if not math.isfinite(largest):
+            raise BadInputError("a query vector must not hold NaN or infinity")
+        if not largest:
+            raise BadInputError("a query vector must not be all zeros: it has no direction")
+        return vector / largest
+
+    def _answers(
+        self, asked: list[Terms | UnknownWordError], kind: str, scope: Scope
+    ) -> list[Answer]:
+        known = [terms for terms in asked if isinstance(terms, Terms)]
+        step = max(1, min(QUERIES_PER_BLOCK, _HITS_PER_BLOCK // scope.k))
+        found: list[Hits] = []
+        for start in range(0, len(known), step):
+            found += self._search(known[start : start + step], kind, scope)
+        in_order = iter(found)
+        return [next(in_order) if isinstance(terms, Terms) else terms for terms in asked]
+
+    def _search(self, block: list[Terms], kind: str, scope: Scope) -> list[Hits]:
+        # A query's own words are dropped afterwards, so fetch that many more.
+        depth = scope.k + max(len(terms.ids) for terms in block)
+        if kind == "gauge-free":
+            return self._search_gauge_free(block, depth, scope)
+        space, queries = self._tables.cosine, self.directions(block)
+        if kind == "3cosmul":
+            triples = queries.reshape(len(block), 3, -1)
+            return self._hits(block, space.rank_cosmul(triples, depth, _ids(scope)), scope.k)
+        if kind == "3cosadd":
+            queries = unit(queries[1::3] - queries[0::3] + queries[2::3])
+        elif len(queries) > len(block):
+            signs = [-1 if i >= t.positives else 1 for t in block for i in range(len(t.ids))]
+            starts = np.cumsum([0, *(len(terms.ids) for terms in block[:-1])])
+            queries = unit(np.add.reduceat(queries * np.array(signs, np.float32)[:, None], starts))
+        answers = self._hits(block, self._rank(space, queries, depth, scope), scope.k)
+        # A zero vector, or terms that cancel, point nowhere: no word is near them.
+        for hits, has_direction in zip(answers, queries.any(axis=1).tolist(), strict=True):
+            if not has_direction:
+                hits.clear()
+        return answers
+
+    def _search_gauge_free(self, block: list[Terms], depth: int, scope: Scope) -> list[Hits]:
+        space = self._tables.gauge_free
+        a, b, c = space.points.take([terms.ids for terms in block], axis=0).swapaxes(0, 1)
+        offsets = lengths(b - a).tolist()
+        if 0 in offsets:
+            first, second, _ = block[offsets.index(0)].keys
+            raise BadInputError(
+                f"{first!r} and {second!r} have the same scores, so they show no relation; "
+                "give the gauge-free solver two different words"
+            )
+        return self._hits(block, self._rank(space, b - a + c, depth, scope), scope.k, offsets)
+
+    def _rank(self, space: Space, queries: Matrix, depth: int, scope: Scope) -> Ranking:
+        return space.rank(queries, depth, _ids(scope))
+
+    def _hits(
+        self, block: list[Terms], ranking: Ranking, k: int, offsets: list[float] | None = None
+    ) -> list[Hits]:
+        words, number = self._tables.vocabulary.words, self._tables.version.number
+        columns = ranking.ids, ranking.scores, self._tables.counts.take(ranking.ids)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        answers = []
+        for terms, offset, row in zip(block, offsets or [0.0] * len(block), rows, strict=True):
+            dropped = {MISSING, *terms.ids}
+            hits = [
+                Hit(words[word_id], score, count, -score / offset if offset else None)
+                for word_id, score, count in zip(*row, strict=True)
+                if word_id not in dropped
+            ]
+            answers.append(
+                Hits(
+                    hits[:k],
+                    version=number,
+                    space=self._space_id,
+                    keys=terms.keys,
+                    spelled=terms.spelled,
+                )
+            )
+        return answers
+
+
+def _ids(scope: Scope) -> Ids | None:
+    return None if scope.allowed is None else np.flatnonzero(scope.allowed)

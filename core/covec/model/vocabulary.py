@@ -1,0 +1,71 @@
+"""From words as people type them to word ids."""
+
+from collections.abc import Iterable
+from itertools import repeat
+from typing import TypeVar
+
+from covec.contract.errors import BadInputError
+
+T = TypeVar("T")
+
+MISSING = -1
+
+_SUGGESTIONS = 3
+
+
+def listed(items: Iterable[T], name: str) -> list[T]:
+    # One string would otherwise pass as a list of its letters.
+    if isinstance(items, str | bytes) or not hasattr(items, "__iter__"):
+        raise BadInputError(f"{name} must be a list, not one {type(items).__name__}")
+    return list(items)
+
+
+def groups(items: Iterable[Iterable[str]], name: str, size: int) -> list[list[str]]:
+    found = [listed(group, f"each of the {name}") for group in listed(items, name)]
+    if any(len(group) != size for group in found):
+        raise BadInputError(f"each of the {name} must have {size} words")
+    return found
+
+
+class Vocabulary:
+    def __init__(self, words: list[str], tokenizer: "Tokenizer") -> None:
+        self.words, self.tokenizer = words, tokenizer
+        self.ids = dict(zip(words, range(len(words)), strict=True))
+
+    def token(self, word: str) -> str:
+        """The word as the tokeniser would write it, if that is one token; otherwise as typed."""
+        if not isinstance(word, str):
+            raise BadInputError(f"a word must be text, not {type(word).__name__}")
+        tokens = self.tokenizer.split(word)
+        return tokens[0] if len(tokens) == 1 else word
+
+    def find(self, word: str) -> int:
+        try:
+            return self.ids[word]
+        except (KeyError, TypeError):
+            return self.ids.get(self.token(word), MISSING)
+
+    def find_all(self, words: list[str]) -> list[int]:
+        try:
+            return list(map(self.ids.__getitem__, words))
+        except (KeyError, TypeError):
+            return list(map(self.find, words))
+
+    def token_ids(self, tokens: Iterable[str]) -> list[int]:
+        return list(map(self.ids.get, tokens, repeat(MISSING)))
+
+    def suggest(self, word: str) -> list[str]:
+        """Entries within a few typing slips of the word: the closest, then the most frequent."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        token = self.token(word)
+        close = process.extract(
+            token,
+            self.words,
+            scorer=OSA.distance,
+            processor=str.casefold,
+            score_cutoff=min(3, (len(token) + 1) // 3),
+            limit=_SUGGESTIONS + 1,
+        )
+        return [entry for entry, _, _ in close if entry != word][:_SUGGESTIONS]
