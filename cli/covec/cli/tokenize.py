@@ -1,3 +1,75 @@
+"""covec tokenize: shows the tokens that training would see."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: list[click.Command] = []
+from covec.cli.output import printable
+from covec.cli.text_options import text_options
+
+if TYPE_CHECKING:
+    from covec.train.corpus import TokenPiece
+
+_TOKENS_A_WRITE = 1 << 18
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, required=True)
+@text_options
+def tokenize(
+    corpus: tuple[str, ...],
+    tokenizer: str | None,
+    keep_case: bool,
+    phrases: str | None,
+    **options: str | None,
+) -> None:
+    """Print the tokens of CORPUS, a line for a line.
+
+    CORPUS is files, folders, globs or URLs, or - for standard input.
+    """
+    from covec.train import corpus as text
+
+    reading = text.Reading(**{name: value for name, value in options.items() if value is not None})
+    splitter = text.make_tokenizer(tokenizer, keep_case, phrases)
+    # Found an argument at a time, so that the output follows the order of the command line.
+    found = [[None] if name == "-" else text.find_sources([name]) for name in corpus]
+
+    def pieces() -> Iterator["TokenPiece"]:
+        too_long = nulls = 0
+        for source in dict.fromkeys(source for sources in found for source in sources):
+            for piece in (
+                text.read_stream(sys.stdin.buffer, reading, splitter)
+                if source is None
+                else text.read_part(source, {}, reading, splitter)
+            ):
+                too_long, nulls = too_long + piece.too_long, nulls + piece.nulls
+                yield piece
+        text.report_skipped(too_long, nulls)
+
+    for lines in _as_text(pieces(), escape=sys.stdout.isatty()):
+        sys.stdout.buffer.write(lines)
+    sys.stdout.buffer.flush()
+
+
+def _as_text(pieces: Iterable["TokenPiece"], *, escape: bool) -> Iterator[bytes]:
+    """UTF-8, with a space between the tokens of a line."""
+    import numpy as np
+
+    one_line = str.maketrans({"\n": "\\n", "\r": "\\r"})  # a ready token may hold a line end
+    in_line = False
+    for piece in pieces:
+        shown = (printable(w) if escape else w.translate(one_line) for w in piece.words.tolist())
+        words = [word.encode() for word in shown]
+        # Each word bare, then each after a space, then the line end, which id -1 indexes.
+        spellings = np.array([*words, *(b" " + word for word in words), b"\n"], object)
+        for start in range(0, len(piece.ids), _TOKENS_A_WRITE):
+            ids = piece.ids[start : start + _TOKENS_A_WRITE]
+            is_word = ids >= 0
+            is_spaced = is_word & np.append(in_line, is_word[:-1])
+            yield b"".join(spellings[ids + len(words) * is_spaced].tolist())
+            in_line = bool(is_word[-1])
+
+
+COMMANDS = [tokenize]

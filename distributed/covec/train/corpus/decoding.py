@@ -1,0 +1,100 @@
+"""Bytes to text, a block or a line at a time, with the place of whatever does not decode."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from covec.contract.errors import BadInputError
+from covec.model.tokenizer import unify_line_ends
+from covec.train.corpus.reading import Reading
+
+BLOCK_BYTES = 1 << 20
+MAX_ROW_LENGTH = 32_000_000  # characters; a row of a table has to be parsed whole
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The bytes of a file from `start`, where it stands now, to `stop` or its end."""
+
+    file: IO[bytes]
+    name: str
+    start: int = 0
+    stop: int | None = None
+    lines_before: Callable[[], int] = int  # a function, since only a message is worth the count
+
+    def blocks(self) -> Iterator[bytes]:
+        left = float("inf") if self.stop is None else self.stop - self.start
+        while left and (block := self.file.read(int(min(BLOCK_BYTES, left)))):
+            left -= len(block)
+            yield block
+
+    def fault(self, line: int, problem: str) -> BadInputError:
+        return BadInputError(f"{self.name}, line {self.lines_before() + line}: {problem}")
+
+
+def decode(stretch: Stretch, reading: Reading) -> Iterator[str]:
+    """Non-empty blocks of text, without a byte-order mark and with line feeds for line ends."""
+    encoding = "utf-8" if reading.is_utf8 else reading.encoding
+    decoder = codecs.getincrementaldecoder(encoding)(reading.encoding_errors)
+    position, line, held, is_first = stretch.start, 1, "", stretch.start == 0
+    blocks, ended = stretch.blocks(), False
+    while not ended:
+        block = next(blocks, b"")
+        position, ended = position + len(block), not block
+        try:
+            text = held + decoder.decode(block, final=ended)
+        except UnicodeError as error:
+            raise _undecodable(error, stretch, reading, position, line, held) from None
+        if is_first and text:
+            text, is_first = text.removeprefix("\ufeff"), False
+            _refuse_binary(text[:512], stretch, reading)
+        held = "\r" if text.endswith("\r") and not ended else ""  # a line feed may follow
+        if text := unify_line_ends(text.removesuffix(held)):
+            line += text.count("\n")
+            yield text
+
+
+def decode_lines(stretch: Stretch, reading: Reading) -> Iterator[str]:
+    """Each line, without its end."""
+    line, begun, length = 1, [], 0
+    for text in decode(stretch, reading):
+        *ended, rest = text.split("\n")
+        length += len(ended[0] if ended else rest)
+        if length > MAX_ROW_LENGTH:
+            raise stretch.fault(
+                line, f"a row may hold {MAX_ROW_LENGTH:,} characters; split it, or use plain text"
+            )
+        if ended:
+            ended[0] = "".join([*begun, ended[0]])
+            line, begun, length = line + len(ended), [], len(rest)
+            yield from ended
+        begun.append(rest)
+    if length:
+        yield "".join(begun)
+
+
+def _undecodable(
+    error: UnicodeError, stretch: Stretch, reading: Reading, position: int, line: int, held: str
+) -> BadInputError:
+    """`position` is the end of the bytes that failed, and `line` is where they begin."""
+    problem = f"the text is not {reading.encoding} ({error})"
+    if isinstance(error, UnicodeDecodeError):
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        line += unify_line_ends(held + before).count("\n")
+        offset = position - len(error.object) + error.start
+        byte = error.object[error.start]
+        problem = f"byte 0x{byte:02x} at offset {offset} is not {reading.encoding}"
+    return stretch.fault(
+        line, f"{problem}; name the encoding with --encoding, or use --encoding-errors replace"
+    )
+
+
+def _refuse_binary(head: str, stretch: Stretch, reading: Reading) -> None:
+    """NUL is valid UTF-8, so a tar archive or UTF-16 would otherwise be read as nonsense."""
+    if head.count("\0") > max(2, len(head) // 4):
+        raise stretch.fault(
+            1,
+            f"this is not {reading.encoding} text, as it is full of NUL bytes; "
+            "name its encoding with --encoding (utf-16?), or unpack it if it is an archive",
+        )

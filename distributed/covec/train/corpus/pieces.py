@@ -1,0 +1,66 @@
+"""Gathers blocks into the pieces that are stored."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.model.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
+from covec.train.corpus.blocks import Block, Ids, merge, renumber
+from covec.train.corpus.phrases import join_phrases
+
+log = logging.getLogger(__name__)
+
+# A piece closes at whichever comes first. Together they bound a reader's memory.
+PIECE_TOKENS = 2_500_000
+PIECE_WORD_BYTES = 4 << 20  # of the blocks' dictionaries
+PIECE_BLOCKS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class TokenPiece:
+    ids: Ids  # places in `words`, or LINE_END; the last line may go on in the next piece
+    words: np.ndarray  # StringDType; distinct, and each occurs
+    frequencies: NDArray[np.int64]
+    too_long: int  # tokens dropped for their length
+    nulls: int  # rows skipped
+
+
+def gather(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
+    if tokenizer.phrases:
+        blocks = join_phrases(blocks, tokenizer)
+    held: list[Block] = []
+    tokens = word_bytes = 0
+    for block in blocks:
+        if not (len(block.ids) or block.too_long or block.nulls):
+            continue
+        if tokens >= PIECE_TOKENS or word_bytes >= PIECE_WORD_BYTES or len(held) >= PIECE_BLOCKS:
+            piece, held, tokens, word_bytes = _piece(held), [], 0, 0
+            yield piece
+        held.append(block)
+        tokens += len(block.ids)
+        word_bytes += block.words.nbytes
+    if held:
+        yield _piece(held)
+
+
+def _piece(blocks: list[Block]) -> TokenPiece:
+    block = merge(blocks)
+    words = np.array(block.words.to_pylist(), np.dtypes.StringDType())
+    ids, frequencies = block.ids, np.zeros(len(words) + 1, np.int64)
+    np.add.at(frequencies, ids, 1)  # LINE_END indexes the last entry
+    frequencies = frequencies[:-1]
+    if not (occurs := frequencies > 0).all():
+        ids = renumber(ids, np.cumsum(occurs) - 1)
+        words, frequencies = words[occurs], frequencies[occurs]
+    return TokenPiece(ids, words, frequencies, block.too_long, block.nulls)
+
+
+def report_skipped(too_long: int, nulls: int) -> None:
+    if too_long:
+        tokens = "1 token" if too_long == 1 else f"{too_long:,} tokens"
+        log.warning("Dropped %s longer than %d characters", tokens, MAX_TOKEN_LENGTH)
+    if nulls:
+        log.warning("Skipped %s", "1 null row" if nulls == 1 else f"{nulls:,} null rows")

@@ -1,0 +1,159 @@
+"""Text and rows to blocks of ids, with no Python loop over a text's tokens.
+
+Text is cut after every ASCII separator, into cells such as "word " and "word\\n", and Arrow finds
+the distinct cells. A short ASCII cell is a token already. Only the other distinct cells go to
+`Tokenizer.candidates`, so that stays the one definition of a token.
+"""
+
+import string
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain, groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from covec.model.tokenizer import MAX_TOKEN_LENGTH, Tokenizer, unify_line_ends
+from covec.store.tokens import LINE_END
+from covec.train.corpus.blocks import (
+    Block,
+    Ids,
+    dictionary_of,
+    sliced_strings,
+    string_array,
+)
+
+Row = str | list[str] | None  # text, ready tokens, or a null
+
+BLOCK_LENGTH = 1 << 20  # characters
+_NOTHING = -2
+# NFC joins at most four characters into one, so a run this long cannot come under the limit.
+_HOPELESS_LENGTH = 8 * MAX_TOKEN_LENGTH
+
+
+def split_text(texts: Iterable[str], tokenizer: Tokenizer, *, ends_line: bool) -> Iterator[Block]:
+    """The tokens of consecutive texts, which may be cut anywhere and end lines with line feeds."""
+    held, last = "", "\n"
+    for text in texts:
+        text, last = held + text, text[-1]
+        run = tokenizer.last_run(text)
+        # The separator before the last run waits with it, as NFC may join "=" to a mark.
+        cut = max(run - 1, 0)
+        held = text[cut : run + _HOPELESS_LENGTH]
+        if cut:
+            yield _split(text[:cut], tokenizer)
+    if ends_line and last != "\n":
+        held += "\n"
+    if held:
+        yield _split(held, tokenizer)
+
+
+def split_rows(rows: Iterable[Row], tokenizer: Tokenizer) -> Iterator[Block]:
+    """The tokens of rows. Each but a null ends a line."""
+    for batch in _batches(rows):
+        if nulls := batch.count(None):
+            yield Block(np.zeros(0, np.int32), string_array([]), nulls=nulls)
+        present = (row for row in batch if row is not None)
+        for is_text, alike in groupby(present, key=lambda row: isinstance(row, str)):
+            if is_text:
+                yield from split_text(_as_lines(map(str, alike)), tokenizer, ends_line=True)
+            else:
+                yield _ready_tokens([list(row) for row in alike])
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += 8 + (sum(map(len, row), 4 * len(row)) if isinstance(row, list) else len(row or ""))
+        if size >= BLOCK_LENGTH:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _as_lines(rows: Iterable[str]) -> Iterator[str]:
+    text = "".join(unify_line_ends(row).removesuffix("\n") + "\n" for row in rows)
+    return (text[start : start + BLOCK_LENGTH] for start in range(0, len(text), BLOCK_LENGTH))
+
+
+def _ready_tokens(rows: list[list[str]]) -> Block:
+    places = {"": _NOTHING}
+    ids, too_long = [], 0
+    for row in rows:
+        kept = [token for token in row if len(token) <= MAX_TOKEN_LENGTH]
+        too_long += len(row) - len(kept)
+        ids += [places.setdefault(token, len(places) - 1) for token in kept]
+        ids.append(LINE_END)
+    found = np.array(ids, np.int32)
+    return Block(found[found != _NOTHING], string_array(list(places)[1:]), too_long)
+
+
+@cache
+def _byte_table(kind: str, lowers_case: bool) -> bytes:
+    """Turns ASCII separators but the line feed into spaces, and folds ASCII case."""
+    tokenizer, table = Tokenizer(kind), bytearray(range(256))
+    for code in range(128):
+        if chr(code) != "\n" and not tokenizer.candidates(chr(code)):
+            table[code] = ord(" ")
+        elif lowers_case and chr(code) in string.ascii_uppercase:
+            table[code] = ord(chr(code).lower())
+    return bytes(table)
+
+
+def _split(text: str, tokenizer: Tokenizer) -> Block:
+    if tokenizer.kind == "words" and "\u0338" in text:  # the only mark that joins a separator
+        text = unicodedata.normalize("NFC", text)
+    table = _byte_table(tokenizer.kind, tokenizer.lowers_case)
+    utf8 = text.encode(errors="replace").translate(table) + b" "
+    codes = np.frombuffer(utf8, np.uint8)
+    ends = np.flatnonzero((codes == ord(" ")) | (codes == ord("\n")))
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    np.add(ends, 1, out=offsets[1:], casting="unsafe")
+    places, cells = dictionary_of(sliced_strings(utf8, offsets))
+
+    words, meanings, starts, too_long = _read_cells(cells, tokenizer)
+    dropped = int(too_long[places].sum()) if too_long.any() else 0
+    return Block(_expand(places, meanings, starts), words, dropped)
+
+
+def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[pa.Array, Ids, Ids, Ids]:
+    """Words; ids, of which cell i stands for [starts[i], starts[i + 1]); starts; drops a cell."""
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    codes = np.frombuffer(cells.buffers()[2], np.uint8, offsets[-1])
+    lengths = np.diff(offsets) - 1
+    ends_line = codes[offsets[1:] - 1] == ord("\n")
+    is_hard = lengths > MAX_TOKEN_LENGTH
+    if tokenizer.kind == "words":
+        is_hard[np.searchsorted(offsets, np.flatnonzero(codes > 127), side="right") - 1] = True
+    is_token = (lengths > 0) & ~is_hard
+
+    hard = np.flatnonzero(is_hard)
+    utf8 = codes.tobytes()
+    spans = zip(offsets[hard].tolist(), offsets[hard + 1].tolist(), strict=True)
+    found = [tokenizer.candidates(utf8[start:stop].decode()) for start, stop in spans]
+    tokens = list(chain.from_iterable(found))
+    owners = np.repeat(hard, np.fromiter(map(len, found), int))
+    fits = np.fromiter(map(len, tokens), int) <= MAX_TOKEN_LENGTH
+    hard_words = string_array([token for token in tokens if len(token) <= MAX_TOKEN_LENGTH])
+
+    mask = pa.py_buffer(np.packbits(is_token, bitorder="little"))
+    plain = cells.filter(pa.Array.from_buffers(pa.bool_(), len(cells), [None, mask]))
+    words = pa.concat_arrays([pc.ascii_rtrim(plain, " \n"), hard_words])
+    cell_of = np.concatenate([np.flatnonzero(is_token), owners[fits], np.flatnonzero(ends_line)])
+    ids = np.arange(len(cell_of), dtype=np.int32)
+    ids[len(words) :] = LINE_END
+    starts = np.zeros(len(cells) + 1, np.int32)
+    np.cumsum(np.bincount(cell_of, minlength=len(cells)), out=starts[1:])
+    too_long = np.bincount(owners[~fits], minlength=len(cells)).astype(np.int32)
+    return words, ids[np.argsort(cell_of, kind="stable")], starts, too_long
+
+
+def _expand(places: Ids, meanings: Ids, starts: Ids) -> Ids:
+    """meanings[starts[p] : starts[p + 1]] for each p of `places`, end to end."""
+    sizes = np.diff(starts).take(places)
+    ends = np.cumsum(sizes, dtype=np.int32)
+    shifts = np.repeat(starts[1:].take(places) - ends, sizes)
+    return meanings.take(shifts + np.arange(len(shifts), dtype=np.int32))
