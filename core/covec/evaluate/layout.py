@@ -1,0 +1,53 @@
+"""Evaluations side by side, as rows for a terminal or a page."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from covec.evaluate.scores import Evaluation
+from covec.evaluate.statistics import Score
+
+SUMMARY = ("analogy", "semantic", "syntactic", "similarity")
+
+_HEADLINES = {
+    "analogies": "accuracy",
+    "pairs": "Spearman",
+    "relation": "accuracy",
+    "groups": "pair AUC",
+}
+_MEASURES = {
+    "semantic": "all semantic",
+    "syntactic": "all syntactic",
+    "among_tails": "among the tails",
+    "b_nearest": "b itself nearest",
+    "defect_right": "median defect, right tail",
+    "defect_wrong": "median defect, wrong tails",
+    "nearest_neighbor": "nearest neighbour's label",
+}
+
+
+class Line(NamedTuple):
+    label: str
+    is_part: bool  # of the test set above it
+    scores: list[Score | None]  # for each evaluation
+
+
+def lines(evaluations: Sequence[Evaluation]) -> Iterator[Line]:
+    for results in zip(*(evaluation["tests"] for evaluation in evaluations), strict=True):
+        first = results[0]
+        yield Line(f"{first['name']} ({_HEADLINES[first['kind']]})", False, list(results))
+        for name in first["sections"]:
+            yield Line(name, True, [result["sections"][name] for result in results])
+        for key, label in _MEASURES.items():
+            scores = [result["measures"].get(key) for result in results]
+            if any(scores):
+                yield Line(label, True, scores)
+
+
+def with_error(score: Score | None) -> str:
+    if score is None or score["score"] is None:
+        return "-"
+    return f"{score['score']:.3f}" + ("" if score["error"] is None else f" ± {score['error']:.3f}")
+
+
+def coverage(score: Score | None) -> str:
+    return "-" if score is None else f"{score['covered']}/{score['total']}"

@@ -1,0 +1,45 @@
+"""Marks for each item of an analogy or pair set, from which scores and comparisons follow."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from covec.contract.answers import Method
+from covec.evaluate.examinee import Examinee
+from covec.evaluate.statistics import Floats, Mask, mean, spearman
+from covec.evaluate.testsets import TestSet
+
+
+class Marks(NamedTuple):
+    values: Floats  # 1 or 0 for a question, the cosine for a pair; NaN where not covered
+    ratings: Floats | None = None  # pairs only
+
+    @property
+    def covered(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    def score(self, kept: Mask) -> float:
+        if self.ratings is None:
+            return mean(self.values[kept])
+        return spearman(self.values[kept], self.ratings[kept])
+
+
+def mark_analogies(examinee: Examinee, test: TestSet, method: Method) -> Marks:
+    keys = examinee.keys(word for row in test["rows"] for word in row[1:])
+    # Spelling can stand in for a, b or c, but an answer has to be in the vocabulary.
+    asked = {
+        item: (keys.get(a, a), keys.get(b, b), keys.get(c, c))
+        for item, (_, a, b, c, d) in enumerate(test["rows"])
+        if d in keys and (examinee.spelling or (a in keys and b in keys and c in keys))
+    }
+    right = np.full(len(test["rows"]), math.nan)
+    for item, answer in zip(asked, examinee.answers(list(asked.values()), method), strict=True):
+        if answer is not None:
+            right[item] = answer.lower() == keys[test["rows"][item][4]].lower()
+    return Marks(right)
+
+
+def mark_pairs(examinee: Examinee, test: TestSet) -> Marks:
+    cosines = examinee.cosines([row[:2] for row in test["rows"]])
+    return Marks(cosines, np.array([row[2] for row in test["rows"]]))

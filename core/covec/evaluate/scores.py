@@ -1,0 +1,113 @@
+"""A model's scores on test sets, as a JSON value."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from covec.contract.answers import Method
+from covec.evaluate.examinee import Examinee
+from covec.evaluate.groups import score_groups
+from covec.evaluate.marks import mark_analogies, mark_pairs
+from covec.evaluate.relations import score_relation
+from covec.evaluate.statistics import Score, accuracy, estimate, finite, mean
+from covec.evaluate.testsets import Kind, Paths, TestSet, read_test_sets
+from covec.model import Model
+
+
+class Result(Score):
+    name: str
+    kind: Kind
+    sections: dict[str, Score]
+    measures: dict[str, Score]
+
+
+class Evaluation(TypedDict):
+    version: int
+    space: str
+    method: Method
+    analogy: float | None  # accuracy on all covered questions
+    semantic: float | None  # the same on the two halves of Google's set
+    syntactic: float | None
+    similarity: float | None  # the mean of the pair sets' Spearman correlations
+    tests: list[Result]
+
+
+def has_contexts(model: Model) -> bool:
+    return "gauge-free" in model.info()["methods"]
+
+
+def _score_analogies(
+    examinee: Examinee, test: TestSet, method: Method
+) -> tuple[Score, dict[str, Score], dict[str, Score]]:
+    right = mark_analogies(examinee, test, method).values
+    items: dict[str, list[int]] = {}
+    for item, (section, *_) in enumerate(test["rows"]):
+        items.setdefault(section, []).append(item)
+    sections = {name: accuracy(right[own]) for name, own in items.items() if name}
+    # Google's set names its syntactic sections gram1-… to gram9-…, and translations follow it.
+    syntactic = np.array([row[0][:4].lower() == "gram" for row in test["rows"]])
+    halves = {"semantic": accuracy(right[~syntactic]), "syntactic": accuracy(right[syntactic])}
+    return accuracy(right), sections, halves if syntactic.any() else {}
+
+
+def _score(examinee: Examinee, test: TestSet, method: Method) -> Result:
+    sections: dict[str, Score] = {}
+    match test["kind"]:
+        case "analogies":
+            score, sections, measures = _score_analogies(examinee, test, method)
+        case "pairs":
+            marks = mark_pairs(examinee, test)
+            score, measures = estimate(marks.score, marks.covered), {}
+        case "relation":
+            with_defects = has_contexts(examinee.model)
+            score, measures = score_relation(examinee, test, method, with_defects=with_defects)
+        case "groups":
+            score, measures = score_groups(examinee, test)
+    return {
+        "name": test["name"],
+        "kind": test["kind"],
+        **score,
+        "sections": sections,
+        "measures": measures,
+    }
+
+
+def _pooled(scores: list[Score]) -> float | None:
+    covered = sum(score["covered"] for score in scores)
+    right = sum(round((score["score"] or 0) * score["covered"]) for score in scores)
+    return right / covered if covered else None
+
+
+def score_tests(
+    model: Model, tests: list[TestSet], method: Method = "3cosadd", *, spelling: bool = False
+) -> Evaluation:
+    examinee = Examinee(model, spelling=spelling)
+    results = [_score(examinee, test, method) for test in tests]
+    halves = [result["measures"] for result in results if "semantic" in result["measures"]]
+    correlations = [r["score"] for r in results if r["kind"] == "pairs" and r["score"] is not None]
+    return Evaluation(
+        version=model.version,
+        space=model.space,
+        method=method,
+        analogy=_pooled([result for result in results if result["kind"] == "analogies"]),
+        semantic=_pooled([half["semantic"] for half in halves]),
+        syntactic=_pooled([half["syntactic"] for half in halves]),
+        similarity=finite(mean(np.array(correlations))),
+        tests=results,
+    )
+
+
+def evaluate(
+    model: Model,
+    paths: Paths = (),
+    *,
+    relations: Paths = (),
+    groups: Paths = (),
+    method: Method = "3cosadd",
+    spelling: bool = False,
+) -> Evaluation:
+    """Score a model on files of analogies or rated pairs, of relations, and of labelled groups.
+
+    Items with an unknown word are left out and counted, unless `spelling` can supply its vector.
+    """
+    return score_tests(model, read_test_sets(paths, relations, groups), method, spelling=spelling)

@@ -1,0 +1,78 @@
+"""Scores and their standard errors. A score that cannot be computed is NaN, and null in JSON."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Statistic = Callable[[Mask], float]  # of the items that the mask keeps
+
+_JACKKNIFE_GROUPS = 100
+
+
+class Score(TypedDict):
+    score: float | None
+    error: float | None  # the score's standard error
+    covered: int
+    total: int
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def mean(values: Floats) -> float:
+    return float(values.mean()) if values.size else math.nan
+
+
+def median(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if known.size else math.nan
+
+
+def ranks(values: Floats) -> Floats:
+    """From 1, with ties sharing their mean rank. scipy.stats would add a second to each command."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - (ties - 1) / 2)[places]
+
+
+def spearman(x: Floats, y: Floats) -> float:
+    middle = (len(x) + 1) / 2
+    x, y = ranks(x) - middle, ranks(y) - middle
+    spread = math.sqrt((x @ x) * (y @ y))
+    return float(x @ y) / spread if spread else math.nan
+
+
+def jackknife(statistic: Statistic, kept: Mask) -> float:
+    """The standard error, from leaving out each kept item, or each of 100 random groups of them."""
+    items = np.random.default_rng(0).permutation(np.flatnonzero(kept))
+    groups = min(len(items), _JACKKNIFE_GROUPS)
+    if groups < 2:
+        return math.nan
+    values = []
+    for group in range(groups):
+        rest = kept.copy()
+        rest[items[group::groups]] = False
+        values.append(statistic(rest))
+    return math.sqrt((groups - 1) * np.var(values))
+
+
+def estimate(statistic: Statistic, kept: Mask) -> Score:
+    return Score(
+        score=finite(statistic(kept)),
+        error=finite(jackknife(statistic, kept)),
+        covered=int(kept.sum()),
+        total=len(kept),
+    )
+
+
+def accuracy(right: Floats) -> Score:
+    """Of answers marked 1, 0, or NaN where the question is not covered."""
+    marks = right[~np.isnan(right)]
+    share = mean(marks)
+    error = math.sqrt(share * (1 - share) / (len(marks) - 1)) if len(marks) > 1 else math.nan
+    return Score(score=finite(share), error=finite(error), covered=len(marks), total=len(right))
