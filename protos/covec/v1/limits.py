@@ -15,3 +15,4 @@ FILTER_WORDS = 100_000
 UNKNOWN_WORD_KEY = "covec-unknown-word-bin"
 
 TOKEN_PATTERN = r"[!-~]{1,4096}"  # what a header can carry
+TOKEN_RULE = "the token must be one run of ASCII letters, digits and punctuation"

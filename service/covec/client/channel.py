@@ -72,7 +72,7 @@ def bearer(token: str | None) -> tuple[tuple[str, str], ...]:
     if token is None:
         return ()
     if not re.fullmatch(limits.TOKEN_PATTERN, token):
-        raise BadInputError("the token must be one run of ASCII letters, digits and punctuation")
+        raise BadInputError(limits.TOKEN_RULE)
     return (("authorization", f"Bearer {token}"),)
 
 

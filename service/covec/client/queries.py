@@ -161,9 +161,10 @@ def _search(
 
 
 def _neighbors_query(query: Any, negative: Iterable[str]) -> pb.NeighborsRequest.Query:
-    is_vector = isinstance(query, np.ndarray) and query.dtype.kind in "fiu"
-    if not is_vector and all(isinstance(word, str) for word in (query := _listed(query))):
-        return pb.NeighborsRequest.Query(words=query, negative=_listed(negative))
+    if not (isinstance(query, np.ndarray) and query.dtype.kind in "fiu"):
+        query = _listed(query)
+        if all(isinstance(word, str) for word in query):
+            return pb.NeighborsRequest.Query(words=query, negative=_listed(negative))
     vector = np.asarray(query, "<f4")
     if vector.ndim != 1:
         raise BadInputError("a query is one vector; give several to neighbors_batch")
