@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -33,12 +34,13 @@ def tokenize(
 
     reading = text.Reading(**{name: value for name, value in options.items() if value is not None})
     splitter = text.make_tokenizer(tokenizer, keep_case, phrases)
-    # Found an argument at a time, so that the output follows the order of the command line.
-    found = [[None] if name == "-" else text.find_sources([name]) for name in corpus]
+    sources: list[text.Source | None] = []  # None is standard input
+    for is_input, names in groupby(corpus, key=lambda name: name == "-"):
+        sources += [None] if is_input else text.find_sources(list(names))
 
     def pieces() -> Iterator["TokenPiece"]:
         too_long = nulls = 0
-        for source in dict.fromkeys(source for sources in found for source in sources):
+        for source in dict.fromkeys(sources):
             for piece in (
                 text.read_stream(sys.stdin.buffer, reading, splitter)
                 if source is None

@@ -67,13 +67,17 @@ class Tokenizer:
 
     def candidates(self, text: str) -> list[str]:
         """The tokens before the length limit and the phrases are applied."""
+        pattern = _RUN[self.kind]
         if self.kind == "whitespace":
-            return _RUN[self.kind].findall(text)
-        runs = _RUN[self.kind].findall(unicodedata.normalize("NFC", text))
+            return pattern.findall(text)
+        text = unicodedata.normalize("NFC", text)
         if self.lowers_case:
-            # Run by run, so that a final sigma does not depend on the next word. Composed again,
-            # because some letters, such as ǰ, have a composed form only in lower case.
-            runs = [unicodedata.normalize("NFC", run.lower()) for run in runs]
+            # Whether a sigma is final must depend on its own word alone.
+            text = pattern.sub(lambda run: run[0].lower(), text) if "Σ" in text else text.lower()
+            text = unicodedata.normalize("NFC", text)  # ǰ, for one, is composed only in lower case
+        runs = pattern.findall(text)
+        if _JOINERS[0] not in text and _JOINERS[1] not in text:
+            return runs
         # An overlong run stays overlong, so a reader can drop it without seeing all of it.
         trimmed = (run if len(run) > MAX_TOKEN_LENGTH else run.strip(_JOINERS) for run in runs)
         return [token for token in trimmed if token]

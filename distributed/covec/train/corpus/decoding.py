@@ -1,8 +1,10 @@
 """Bytes to text, a block or a line at a time, with the place of whatever does not decode."""
 
 import codecs
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO
 
 from covec.contract.errors import BadInputError
@@ -11,6 +13,13 @@ from covec.train.corpus.reading import Reading
 
 BLOCK_BYTES = 1 << 20
 MAX_ROW_LENGTH = 32_000_000  # characters; a row of a table has to be parsed whole
+
+_HEAD = 512
+_ENCODING_FIX = "name the encoding with --encoding, or use --encoding-errors replace"
+_BINARY_FIX = (
+    "give --encoding if it is UTF-16 or the like; if it is not plain text, "
+    "unpack it or give it the suffix of its format"
+)
 
 
 @dataclass(frozen=True)
@@ -36,21 +45,30 @@ class Stretch:
 def decode(stretch: Stretch, reading: Reading) -> Iterator[str]:
     """Non-empty blocks of text, without a byte-order mark and with line feeds for line ends."""
     encoding = "utf-8" if reading.is_utf8 else reading.encoding
-    decoder = codecs.getincrementaldecoder(encoding)(reading.encoding_errors)
-    position, line, held, is_first = stretch.start, 1, "", stretch.start == 0
-    blocks, ended = stretch.blocks(), False
-    while not ended:
-        block = next(blocks, b"")
-        position, ended = position + len(block), not block
+    codec = codecs.getincrementaldecoder(encoding)(reading.encoding_errors)
+    decoder = io.IncrementalNewlineDecoder(codec, translate=True)
+    position, line, is_first = stretch.start, 1, stretch.start == 0
+    for block in chain(stretch.blocks(), [b""]):
+        position += len(block)
         try:
-            text = held + decoder.decode(block, final=ended)
+            text = decoder.decode(block, final=not block)
         except UnicodeError as error:
-            raise _undecodable(error, stretch, reading, position, line, held) from None
+            problem = f"the text is not {reading.encoding} ({error})"
+            if isinstance(error, UnicodeDecodeError):
+                waiting = "\r" * (decoder.getstate()[1] & 1)
+                before = error.object[: error.start].decode(error.encoding, "replace")
+                line += unify_line_ends(waiting + before).count("\n")
+                offset = position - len(error.object) + error.start
+                byte = error.object[error.start]
+                problem = f"byte 0x{byte:02x} at offset {offset} is not {reading.encoding}"
+            fix = _BINARY_FIX if is_first and b"\0" in block[:_HEAD] else _ENCODING_FIX
+            raise stretch.fault(line, f"{problem}; {fix}") from None
         if is_first and text:
             text, is_first = text.removeprefix("\ufeff"), False
-            _refuse_binary(text[:512], stretch, reading)
-        held = "\r" if text.endswith("\r") and not ended else ""  # a line feed may follow
-        if text := unify_line_ends(text.removesuffix(held)):
+            # NUL is valid UTF-8, so a tar archive or UTF-16 would otherwise be read as nonsense.
+            if text.count("\0", 0, _HEAD) > max(2, min(len(text), _HEAD) // 4):
+                raise stretch.fault(1, f"the text is full of NUL bytes; {_BINARY_FIX}")
+        if text:
             line += text.count("\n")
             yield text
 
@@ -72,29 +90,3 @@ def decode_lines(stretch: Stretch, reading: Reading) -> Iterator[str]:
         begun.append(rest)
     if length:
         yield "".join(begun)
-
-
-def _undecodable(
-    error: UnicodeError, stretch: Stretch, reading: Reading, position: int, line: int, held: str
-) -> BadInputError:
-    """`position` is the end of the bytes that failed, and `line` is where they begin."""
-    problem = f"the text is not {reading.encoding} ({error})"
-    if isinstance(error, UnicodeDecodeError):
-        before = error.object[: error.start].decode(error.encoding, "replace")
-        line += unify_line_ends(held + before).count("\n")
-        offset = position - len(error.object) + error.start
-        byte = error.object[error.start]
-        problem = f"byte 0x{byte:02x} at offset {offset} is not {reading.encoding}"
-    return stretch.fault(
-        line, f"{problem}; name the encoding with --encoding, or use --encoding-errors replace"
-    )
-
-
-def _refuse_binary(head: str, stretch: Stretch, reading: Reading) -> None:
-    """NUL is valid UTF-8, so a tar archive or UTF-16 would otherwise be read as nonsense."""
-    if head.count("\0") > max(2, len(head) // 4):
-        raise stretch.fault(
-            1,
-            f"this is not {reading.encoding} text, as it is full of NUL bytes; "
-            "name its encoding with --encoding (utf-16?), or unpack it if it is an archive",
-        )

@@ -1,7 +1,6 @@
 """Divides a source into parts that can be read in parallel, unpacks them, and reads them."""
 
 import bz2
-import gzip
 import lzma
 import re
 import shutil
@@ -175,10 +174,10 @@ def _decompressed(file: IO[bytes], compression: str | None) -> Iterator[IO[bytes
         yield file
         return
     openers: dict[str, Any] = {
-        ".gz": gzip.open,
         ".bz2": bz2.open,
         ".xz": lzma.open,
-        # Arrow's reader notices a truncated frame, which zstandard's does not.
+        # Arrow inflates faster than gzip, and notices a truncated frame, unlike zstandard.
+        ".gz": partial(pa.CompressedInputStream, compression="gzip"),
         ".zst": partial(pa.CompressedInputStream, compression="zstd"),
     }
     with openers[compression](file) as plain:
@@ -188,9 +187,7 @@ def _decompressed(file: IO[bytes], compression: str | None) -> Iterator[IO[bytes
 @contextmanager
 def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
     """Zip and Parquet keep their index at the end, so a stream goes to a temporary file first."""
-    is_unpacking = isinstance(
-        file, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile | zipfile.ZipExtFile
-    )
+    is_unpacking = isinstance(file, bz2.BZ2File | lzma.LZMAFile | zipfile.ZipExtFile)
     if file.seekable() and not is_unpacking:
         yield file
         return

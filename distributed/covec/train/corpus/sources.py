@@ -4,6 +4,7 @@ import glob
 import http.client
 import io
 import os
+import re
 import stat
 import urllib.error
 import urllib.request
@@ -20,6 +21,7 @@ from covec.contract.errors import BadInputError, RetryableError
 _UNSTAMPED = "unstamped:"
 _STAMP_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "mtime", "created")
 _HTTP_TIMEOUT = 60  # seconds of silence
+_MARKER = re.compile(r"_[^.]*|.*\.crc|.*\$folder\$|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,27 @@ class Source:
 
 def is_marker(relative_path: str) -> bool:
     """Whether a file is hidden, or is what tools leave beside data, such as Spark's _SUCCESS."""
-    names = PurePath(relative_path).parts
-    hidden = any(name.startswith((".", "_")) and name not in (".", "..") for name in names)
-    litter = (".crc", "$folder$", "thumbs.db", "desktop.ini")
-    return hidden or relative_path.lower().endswith(litter)
+    return any(
+        (name.startswith(".") and name != "..") or _MARKER.fullmatch(name)
+        for name in PurePath(relative_path).parts
+    )
 
 
 def find_sources(
     corpus: Sequence[str | os.PathLike[str]], *, outside: str | None = None
 ) -> list[Source]:
-    """The files that paths, folders, globs and URLs name, once each, sorted by address.
+    """The files that paths, folders, globs and URLs name, once each, in the order given.
 
-    Folders and globs leave out marker files, and all that lies under `outside`.
+    Folders and globs are sorted, and leave out marker files and all that lies under `outside`.
     """
     found: dict[str, Source] = {}
-    for item in map(os.fspath, corpus):
+    store = outside and _normalised(outside)
+    items = [os.fspath(item) for item in corpus]
+    # A shell's expansion of * may have named markers, or the store.
+    wanted = [
+        i for i in items if not (_MARKER.fullmatch(PurePath(i).name) or _normalised(i) == store)
+    ]
+    for item in wanted or items:
         if not item:
             raise BadInputError("a corpus has an empty name; give a file, folder, glob or URL")
         address = _normalised(item)
@@ -62,15 +70,15 @@ def find_sources(
             if _is_http(address):
                 sources = [_describe(address)]
             elif "://" in address:
-                sources = _find_remote(address, outside)
+                sources = _find_remote(address, store)
             else:
-                sources = [_describe(path) for path in _find_local(address, outside)]
+                sources = [_describe(path) for path in _find_local(address, store)]
         if not sources:
             raise BadInputError(f"{item} matches no file of text; check the path or pattern")
         for source in sources:
             identity = source.address if "://" in address else os.path.realpath(source.address)
             found.setdefault(identity, source)
-    return sorted(found.values(), key=lambda source: source.address)
+    return list(found.values())
 
 
 def check_unchanged(source: Source) -> None:
@@ -168,7 +176,7 @@ def _find_local(path: str, outside: str | None) -> list[str]:
         root, matches = _glob_root(path), glob.glob(path, recursive=True)
     else:
         return [path]
-    store = os.path.realpath(_normalised(outside)) if outside else None
+    store = os.path.realpath(outside) if outside else None
     visited: set[str] = set()
     return [file for match in sorted(matches) for file in _walk(match, root, store, visited)]
 
@@ -219,7 +227,7 @@ def _find_remote(url: str, outside: str | None) -> list[Source]:
     store = outside.rstrip("/") + "/" if outside else None
     return [
         _remote_source(head + name, details)
-        for name, details in files.items()
+        for name, details in sorted(files.items())
         if not (name.endswith("/") or is_marker(name.removeprefix(root)))
         and not (store and (head + name).startswith(store))
     ]

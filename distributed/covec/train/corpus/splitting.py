@@ -5,17 +5,18 @@ the distinct cells. A short ASCII cell is a token already. Only the other distin
 `Tokenizer.candidates`, so that stays the one definition of a token.
 """
 
+import io
 import string
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covec.model.tokenizer import MAX_TOKEN_LENGTH, Tokenizer, unify_line_ends
+from covec.model.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 from covec.store.tokens import LINE_END
 from covec.train.corpus.blocks import (
     Block,
@@ -28,7 +29,6 @@ from covec.train.corpus.blocks import (
 Row = str | list[str] | None  # text, ready tokens, or a null
 
 BLOCK_LENGTH = 1 << 20  # characters
-_NOTHING = -2
 # NFC joins at most four characters into one, so a run this long cannot come under the limit.
 _HOPELESS_LENGTH = 8 * MAX_TOKEN_LENGTH
 
@@ -36,7 +36,7 @@ _HOPELESS_LENGTH = 8 * MAX_TOKEN_LENGTH
 def split_text(texts: Iterable[str], tokenizer: Tokenizer, *, ends_line: bool) -> Iterator[Block]:
     """The tokens of consecutive texts, which may be cut anywhere and end lines with line feeds."""
     held, last = "", "\n"
-    for text in texts:
+    for text in filter(None, texts):
         text, last = held + text, text[-1]
         run = tokenizer.last_run(text)
         # The separator before the last run waits with it, as NFC may join "=" to a mark.
@@ -60,7 +60,7 @@ def split_rows(rows: Iterable[Row], tokenizer: Tokenizer) -> Iterator[Block]:
             if is_text:
                 yield from split_text(_as_lines(map(str, alike)), tokenizer, ends_line=True)
             else:
-                yield _ready_tokens([list(row) for row in alike])
+                yield from _ready_tokens(alike)
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -75,20 +75,25 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def _as_lines(rows: Iterable[str]) -> Iterator[str]:
-    text = "".join(unify_line_ends(row).removesuffix("\n") + "\n" for row in rows)
-    return (text[start : start + BLOCK_LENGTH] for start in range(0, len(text), BLOCK_LENGTH))
+    """The rows as lines, in blocks. A long row is sliced, never copied whole."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    for is_long, alike in groupby(rows, key=lambda row: len(row) > BLOCK_LENGTH):
+        for text in (
+            alike if is_long else ["\n".join(row.removesuffix("\n") for row in alike) + "\n"]
+        ):
+            for start in range(0, len(text), BLOCK_LENGTH):
+                yield newlines.decode(text[start : start + BLOCK_LENGTH])
+            if not text.endswith("\n"):
+                yield newlines.decode("\n")
 
 
-def _ready_tokens(rows: list[list[str]]) -> Block:
-    places = {"": _NOTHING}
-    ids, too_long = [], 0
-    for row in rows:
-        kept = [token for token in row if len(token) <= MAX_TOKEN_LENGTH]
-        too_long += len(row) - len(kept)
-        ids += [places.setdefault(token, len(places) - 1) for token in kept]
-        ids.append(LINE_END)
-    found = np.array(ids, np.int32)
-    return Block(found[found != _NOTHING], string_array(list(places)[1:]), too_long)
+def _ready_tokens(rows: Iterable[Iterable[str]]) -> Iterator[Block]:
+    tokens = chain.from_iterable(chain(filter(None, row), [""]) for row in rows)  # "" ends a line
+    while batch := list(islice(tokens, BLOCK_LENGTH // 4)):
+        kept = [token for token in batch if len(token) <= MAX_TOKEN_LENGTH]
+        places = {"": LINE_END}
+        ids = np.array([places.setdefault(token, len(places) - 1) for token in kept], np.int32)
+        yield Block(ids, string_array(list(places)[1:]), len(batch) - len(kept))
 
 
 @cache

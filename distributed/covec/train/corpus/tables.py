@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -19,6 +20,7 @@ _DEFAULT_COLUMN = "text"
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 20  # titles and notes may stand above a header
 _ROWS_TO_SHOW_A_KEY = 10_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class _BadRowError(Exception):
@@ -97,22 +99,30 @@ def _find_header(
     lines: Iterator[str], name: str, wanted: str
 ) -> tuple[int, str, list[str], int] | None:
     """The header's line, delimiter and names, and the column's place. None for an empty file."""
-    first: list[str] = []
+    above: list[list[str]] = []
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     for number, line in islice(filled, _HEADER_LINES):
-        readings = {
-            d: next(csv.reader([line], delimiter=d, skipinitialspace=True)) for d in _DELIMITERS
-        }
-        widest_first = sorted(readings.items(), key=lambda item: -len(item[1]))
-        for delimiter, names in widest_first:
-            if (found := _match_column(names, wanted)) is not None:
+        splits = [(_fields(line, delimiter), delimiter) for delimiter in _DELIMITERS]
+        splits.sort(key=lambda split: -len(split[0]))
+        for names, delimiter in splits:
+            found = _match_column(names, wanted)
+            # Under a full row, this is data that happens to hold the column's name.
+            if found is not None and all(_is_note(fields, len(names)) for fields in above):
                 if names.count(found) > 1:
                     raise BadInputError(f"{name} has two columns called {found!r}; rename one")
                 return number, delimiter, names, names.index(found)
-        first = first or widest_first[0][1]
-    if first:
-        raise _no_column(name, wanted, first)
+        above.append(splits[0][0])
+    if above:
+        raise _no_column(name, wanted, above[0])
     return None
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _is_note(fields: list[str], width: int) -> bool:
+    return len(fields) < width or not any(fields[1:]) or fields[0].startswith("#")
 
 
 def open_parquet(file: IO[bytes], name: str, reading: Reading) -> tuple[Any, str]:
@@ -224,14 +234,11 @@ def _kind(value: object) -> str:
 
 def _valid_text(text: str, encoding_errors: str) -> str:
     """JSON and Python allow half of a surrogate pair, which no encoding can store."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            if encoding_errors == "strict":
-                raise _BadRowError(
-                    f"holds {text[error.start]!a}, which is half of a character; "
-                    "remove it or, in a file, use --encoding-errors replace"
-                ) from None
-            return text.encode("utf-16", "surrogatepass").decode("utf-16", encoding_errors)
-    return text
+    if text.isascii() or not (half := _SURROGATE.search(text)):
+        return text
+    if encoding_errors == "strict":
+        raise _BadRowError(
+            f"holds {half[0]!a}, which is half of a character; "
+            "remove it or, in a file, use --encoding-errors replace"
+        )
+    return _SURROGATE.sub("\ufffd" if encoding_errors == "replace" else "", text)
