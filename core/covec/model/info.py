@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from covec.model import gauge
+from covec.model.index import query_kinds
 from covec.model.inference import can_infer
 from covec.model.tables import Tables
 
@@ -17,6 +18,19 @@ def _geometry(tables: Tables) -> dict[str, Any] | None:
         "imbalance": gauge.imbalance(words, contexts),
         "centring": {"words": gauge.centring(words), "contexts": gauge.centring(contexts)},
     }
+
+
+def _search(tables: Tables) -> dict[str, Any]:
+    """How each kind of query is searched now, and its recall at 10 hits."""
+    ways = {}
+    for name in tables.space_names:
+        index = tables.index(name)
+        for kind in query_kinds(name):
+            if index and index.tunings[kind]["effort"]:
+                ways[kind] = {"index": index.kind, **index.tunings[kind]}
+            else:
+                ways[kind] = {"index": "exact", "effort": None, "recall": 1.0}
+    return ways
 
 
 def describe(tables: Tables, space: str) -> dict[str, Any]:
@@ -38,5 +52,5 @@ def describe(tables: Tables, space: str) -> dict[str, Any]:
         "settings": copy.deepcopy(description.settings),
         "training": copy.deepcopy(description.training),
         "gauge": _geometry(tables),
-        "indexes": {},
+        "search": _search(tables),
     }

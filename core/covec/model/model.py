@@ -89,11 +89,13 @@ class Model:
         tables = self._tables
         _ = tables.vocabulary, tables.counts, tables.vectors, tables.cosine
         if tables.has_factors:
-            _ = tables.gauge_free, tables.moments
+            _ = tables.gauge_free
         if tables.has_spelling:
             _ = tables.spelling
         if can_infer(tables):
             _ = self._row_solver
+        for name in tables.space_names:
+            tables.index(name, build=True)
 
     def lookup(self, words: Iterable[str], *, unit: bool = False, spelling: bool = False) -> Lookup:
         """The words' vectors. With `spelling`, an unknown word gets one from its n-grams."""

@@ -193,7 +193,7 @@ class Searcher:
             signs = [-1 if i >= t.positives else 1 for t in block for i in range(len(t.ids))]
             starts = np.cumsum([0, *(len(terms.ids) for terms in block[:-1])])
             queries = unit(np.add.reduceat(queries * np.array(signs, np.float32)[:, None], starts))
-        answers = self._hits(block, self._rank(space, queries, depth, scope), scope.k)
+        answers = self._hits(block, self._rank(space, queries, kind, depth, scope), scope.k)
         # A zero vector, or terms that cancel, point nowhere: no word is near them.
         for hits, has_direction in zip(answers, queries.any(axis=1).tolist(), strict=True):
             if not has_direction:
@@ -210,10 +210,26 @@ class Searcher:
                 f"{first!r} and {second!r} have the same scores, so they show no relation; "
                 "give the gauge-free solver two different words"
             )
-        return self._hits(block, self._rank(space, b - a + c, depth, scope), scope.k, offsets)
+        ranking = self._rank(space, b - a + c, "gauge-free", depth, scope)
+        return self._hits(block, ranking, scope.k, offsets)
 
-    def _rank(self, space: Space, queries: Matrix, depth: int, scope: Scope) -> Ranking:
-        return space.rank(queries, depth, _ids(scope))
+    def _rank(self, space: Space, queries: Matrix, kind: str, depth: int, scope: Scope) -> Ranking:
+        index = None if scope.exact else self._tables.index(space.name)
+        reach = depth if scope.allowed is None else _reach(depth, scope.allowed)
+        ranking = index.rank(queries, reach, kind) if index else None
+        if ranking is None:
+            return space.rank(queries, depth, _ids(scope))
+        if scope.allowed is not None:
+            ranking.ids[~scope.allowed[ranking.ids]] = MISSING
+        # Where the index came up short, as it may under a filter, scan instead.
+        if ranking.ids.min() == MISSING:
+            short = np.count_nonzero(ranking.ids != MISSING, axis=1) < depth
+            if short.any():
+                ids, scores = space.rank(queries[short], depth, _ids(scope))
+                ranking.ids[short] = MISSING
+                ranking.ids[short, : ids.shape[1]] = ids
+                ranking.scores[short, : ids.shape[1]] = scores
+        return ranking
 
     def _hits(
         self, block: list[Terms], ranking: Ranking, k: int, offsets: list[float] | None = None
@@ -239,6 +255,11 @@ class Searcher:
                 )
             )
         return answers
+
+
+def _reach(depth: int, allowed: NDArray[np.bool_]) -> int:
+    """How many hits to fetch, so that `depth` of them are likely to pass the filter."""
+    return math.ceil(2 * depth * len(allowed) / max(1, np.count_nonzero(allowed)))
 
 
 def _ids(scope: Scope) -> Ids | None:

@@ -1,5 +1,6 @@
 """A version's arrays as queries need them, each read and verified on first use."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -8,13 +9,19 @@ from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
 from covec.model import gauge
-from covec.model.exact import CosineSpace, GaugeFreeSpace, Matrix, lengths, unit
+from covec.model.cache import Cache
+from covec.model.exact import CosineSpace, GaugeFreeSpace, Matrix, Space, lengths, unit
+from covec.model.index import Index, kind_for
+from covec.model.index_files import IndexFiles
 from covec.model.lazy import lazy
 from covec.model.spelling import Spelling
+from covec.model.tokenizer import Tokenizer
 from covec.model.vocabulary import Vocabulary
 from covec.store.versions import Version
 
 _ROWS_AT_ONCE = 8192
+
+log = logging.getLogger(__name__)
 
 
 def _slices(matrix: Matrix) -> Iterator[Matrix]:
@@ -38,6 +45,7 @@ class Tables:
             self.require_factors(f"choosing the {vectors!r} vectors")
         # The n-grams were fitted to the stored vectors, and do not apply to the other kind.
         self.has_spelling = "ngrams" in version.arrays and self.is_as_stored
+        self._indexes: dict[str, Index | None] = {}
 
     def require_factors(self, purpose: str) -> None:
         if not self.has_factors:
@@ -48,8 +56,6 @@ class Tables:
 
     @lazy
     def vocabulary(self) -> Vocabulary:
-        from covec.model.tokenizer import Tokenizer
-
         tokenizer = Tokenizer.from_json(self.version.description.tokenizer)
         return Vocabulary(self.version.read("words").tolist(), tokenizer)
 
@@ -63,24 +69,24 @@ class Tables:
     def vectors(self) -> Matrix:
         if self.is_as_stored or self.kind == "word":
             return self.stored("vectors" if self.is_as_stored else "W")
-        sides = self._chunks("W"), self._chunks("C")
-        return self._matrix("sum", lambda: (w + c for w, c in zip(*sides, strict=True)))
+        return self._matrix("sum", lambda: map(np.add, self._chunks("W"), self._chunks("C")))
 
     @lazy
     def cosine(self) -> CosineSpace:
-        return CosineSpace(self._matrix("unit", lambda: map(unit, _slices(self.vectors))))
+        vectors = self.vectors
+        return CosineSpace(self._matrix(f"unit-{self.kind}", lambda: map(unit, _slices(vectors))))
 
     @lazy
     def gauge_free(self) -> GaugeFreeSpace:
         self.require_factors("the gauge-free solver")
-
-        def points() -> Iterator[Matrix]:
-            words, contexts = self.moments
-            root, centre = gauge.root(gauge.scatter(contexts) / contexts[-1, -1]), gauge.mean(words)
-            return ((rows - centre) @ root for rows in self._chunks("W"))
-
-        matrix = self._matrix("gauge-free", points)
-        return GaugeFreeSpace(matrix, (lengths(matrix) ** 2 / 2).astype(np.float32))
+        words, contexts = self.moments
+        # The symmetric root is unique, so an index built on one machine holds on another.
+        variances, axes = np.linalg.eigh(gauge.scatter(contexts) / contexts[-1, -1])
+        centre, root = gauge.mean(words), axes * np.sqrt(variances.clip(0)) @ axes.T
+        points = self._matrix(
+            "gauge-free", lambda: ((w - centre) @ root for w in self._chunks("W"))
+        )
+        return GaugeFreeSpace(points, (lengths(points) ** 2 / 2).astype(np.float32))
 
     @lazy
     def moments(self) -> tuple[gauge.Floats, gauge.Floats]:
@@ -100,6 +106,25 @@ class Tables:
         weight = self.version.description.settings.get("subwords") or 1.0
         return Spelling(self.version.read("ngrams").tolist(), self.stored("ngram_vectors"), weight)
 
+    def space(self, name: str) -> Space:
+        return self.cosine if name == "cosine" else self.gauge_free
+
+    @property
+    def space_names(self) -> list[str]:
+        return ["cosine", "gauge-free"] if self.has_factors else ["cosine"]
+
+    def index(self, name: str, *, build: bool = False) -> Index | None:
+        """A space's index, if its size calls for one. It is built only on request."""
+        if kind_for(self.version.size) == "exact":
+            return None
+        if name not in self._indexes or (build and self._indexes[name] is None):
+            files = IndexFiles(self.version, self.kind, self.space(name))
+            if build:
+                self._indexes[name] = files.ensure()
+            else:
+                self._indexes.setdefault(name, files.find())
+        return self._indexes[name]
+
     def stored(self, name: str) -> Matrix:
         rows = self.version.arrays[name]["shape"][0]
         return self._matrix(name, lambda: self._chunks(name), rows)
@@ -110,7 +135,17 @@ class Tables:
     def _matrix(
         self, name: str, chunks: Callable[[], Iterable[Matrix]], rows: int | None = None
     ) -> Matrix:
-        matrix = np.empty((rows or self.version.size, self.version.dim), np.float32)
+        shape = self.version.size if rows is None else rows, self.version.dim
+        if self.mapped and shape[0]:
+            try:
+                pieces = (np.ascontiguousarray(chunk, np.float32) for chunk in chunks())
+                content = Cache(self.version).shared(name, pieces)
+                return np.frombuffer(content, np.float32).reshape(shape)
+            except OSError as error:
+                log.warning(
+                    "%s is not shared: %s; set COVEC_CACHE_DIR to a folder with room", name, error
+                )
+        matrix = np.empty(shape, np.float32)
         start = 0
         for chunk in chunks():
             matrix[start : start + len(chunk)] = chunk

@@ -5,6 +5,7 @@ from itertools import repeat
 from typing import TypeVar
 
 from covec.contract.errors import BadInputError
+from covec.model.tokenizer import Tokenizer
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ def groups(items: Iterable[Iterable[str]], name: str, size: int) -> list[list[st
 
 
 class Vocabulary:
-    def __init__(self, words: list[str], tokenizer: "Tokenizer") -> None:
+    def __init__(self, words: list[str], tokenizer: Tokenizer) -> None:
         self.words, self.tokenizer = words, tokenizer
         self.ids = dict(zip(words, range(len(words)), strict=True))
 

@@ -1,0 +1,106 @@
+"""Where a version's indexes are kept: in its store or, failing that, in the local cache.
+
+An index is a FAISS file named by its hash, and a manifest, written last, with its tuning.
+"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from covec.contract.errors import DamagedStoreError, RetryableError, StoreError
+from covec.model import index as indexing
+from covec.model.cache import Cache, map_hashed, write_hashed
+from covec.model.exact import Space
+from covec.model.index import Index
+from covec.store.files import Store, digest
+from covec.store.versions import Version
+
+_RECIPE = 1  # raise it when indexes are built or tuned differently
+_PIECE_BYTES = 8 << 20
+
+log = logging.getLogger(__name__)
+
+
+class IndexFiles:
+    def __init__(self, version: Version, vectors: str, space: Space) -> None:
+        self._version, self._space, self._cache = version, space, Cache(version)
+        source = vectors if space.name == "cosine" else None
+        self._stem = f"{space.name}-{digest([_RECIPE, self._cache.fingerprint, source])}"
+        self._places = [
+            (version.store, f"indexes/{version.number:08}"),
+            (Store(self._cache.folder), "indexes"),
+        ]
+
+    def find(self) -> Index | None:
+        """The index, if it has been built and is sound. Queries are exact without one."""
+        for store, folder in self._places:
+            try:
+                if manifest := store.find(f"{folder}/{self._stem}.json"):
+                    return self._load(store, f"{folder}/{manifest['file']}", manifest["tunings"])
+            except DamagedStoreError as error:
+                log.warning("%s; `covec index` builds it again", error)
+            except (StoreError, RetryableError) as error:
+                log.debug("%s", error)  # a reader may be allowed the versions alone
+        return None
+
+    def ensure(self) -> Index:
+        """The index, built now if it is absent."""
+        if index := self.find():
+            return index
+        with self._cache.turn():
+            if index := self.find():
+                return index
+            log.info("building the %s index of version %d", self._space.name, self._version.number)
+            built = indexing.build(self._space)
+            self._save(built)
+        return self.find() or built
+
+    def _load(self, store: Store, key: str, tunings: dict[str, Any]) -> Index:
+        import faiss
+
+        with store.naming_failures("read", key):
+            content = map_hashed(self._local_copy(store, key))
+        if content is None:
+            raise DamagedStoreError(f"{store}/{key} is missing or damaged")
+        raw = np.frombuffer(content, np.uint8)
+        try:
+            structure = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(raw), len(raw)))
+        except RuntimeError:
+            raise DamagedStoreError(f"{store}/{key} is from another release of FAISS") from None
+        structure.referenced_objects = [raw]  # it reads the mapping in place
+        return Index(self._space, structure, tunings)
+
+    def _local_copy(self, store: Store, key: str) -> Path:
+        if store.is_local:
+            return Path(store.path(key))
+        copy = self._cache.folder / key.rpartition("/")[2]
+        with self._cache.turn():
+            if map_hashed(copy) is None and store.fs.exists(store.path(key)):
+                with store.fs.open(store.path(key), "rb") as file:
+                    pieces = iter(lambda: file.read(_PIECE_BYTES), b"")
+                    write_hashed(copy.parent, copy.stem, pieces)
+        return copy
+
+    def _save(self, index: Index) -> None:
+        import faiss
+
+        raw = faiss.serialize_index(index.structure)
+        for store, folder in self._places:
+            try:
+                with store.naming_failures("write", folder):
+                    self._write(store, folder, raw, index)
+            except (StoreError, RetryableError) as error:
+                log.info("the index is not kept there: %s", error)
+            else:
+                return
+
+    def _write(self, store: Store, folder: str, raw: Any, index: Index) -> None:
+        if store.is_local:
+            file = write_hashed(Path(store.path(folder)), self._stem, [raw])
+        else:
+            file = write_hashed(self._cache.folder, self._stem, [raw])
+            store.fs.put_file(str(file), store.path(f"{folder}/{file.name}"))
+        # Each file is whole and matches its own tuning, so of two builders either may win.
+        store.replace(f"{folder}/{self._stem}.json", {"file": file.name, "tunings": index.tunings})
