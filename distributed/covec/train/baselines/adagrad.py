@@ -1,0 +1,85 @@
+"""GloVe by AdaGrad: the step of Stanford's code, summed over minibatches so that it repeats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import trange
+
+from covec.model.objective import Glove
+from covec.train.baselines.method import Fit, Problem
+from covec.train.kernels.compiling import kernel
+
+BATCH = 512
+RATE = 0.05
+
+# Rows are float32 (2V, d+1): words, then contexts, each with its bias last.
+Rows = NDArray[np.float32]
+_CELL = np.dtype([("word", "i4"), ("context", "i4"), ("weight", "f4"), ("target", "f4")])
+_CELLS_PER_CALL = 2048 * BATCH  # Ctrl-C is noticed only between calls
+
+
+@dataclass(frozen=True)
+class AdaGrad:
+    epochs: int = 50
+    x_max: float = 100.0
+    vectors: str = "sum"
+
+    def fit(self, problem: Problem) -> Fit:
+        size, dim, cells = len(problem.words), problem.dim, self._cells(problem)
+        rng = np.random.default_rng(problem.seed)
+        rows = rng.uniform(-0.5 / dim, 0.5 / dim, (2 * size, dim + 1)).astype(np.float32)
+        squares, losses = np.ones_like(rows), []
+        for _ in trange(self.epochs, desc="adagrad", unit="epoch", leave=False, disable=None):
+            order = rng.permutation(len(cells))
+            parts = np.split(order, range(_CELLS_PER_CALL, len(order), _CELLS_PER_CALL))
+            losses.append(sum(_descend(cells.take(part), rows, squares) for part in parts))
+        words, contexts = rows[:size], rows[size:]
+        biases = words[:, dim], contexts[:, dim]
+        return Fit(words[:, :dim], contexts[:, :dim], biases, tuple(losses))
+
+    def _cells(self, problem: Problem) -> NDArray[np.void]:
+        seen = problem.cells(bytes_per_cell=40)
+        cells = np.empty(seen.nnz, _CELL)
+        cells["word"], cells["context"] = seen.row, seen.col + len(problem.words)
+        cells["weight"], cells["target"] = Glove(self.x_max).weight(seen.data), np.log(seen.data)
+        return cells
+
+
+@kernel
+def _descend(cells: NDArray[np.void], rows: Rows, squares: Rows) -> float:
+    """One step for each minibatch of the cells. Returns their loss, as it was before each step.
+
+    step = RATE·∇ ½ Σ weight·(score − target)²;  row −= step / √square;  square += step²
+    """
+    dim = rows.shape[1] - 1
+    steps = np.zeros((2 * BATCH, dim + 1), np.float32)
+    touched = np.empty(2 * BATCH, np.int32)  # the row that each of `steps` belongs to
+    slots = np.full(len(rows), -1, np.int32)  # and the reverse
+    loss = 0.0
+    for start in range(0, len(cells), BATCH):
+        used = 0
+        for cell in cells[start : start + BATCH]:
+            i, j = cell["word"], cell["context"]
+            residual = rows[i, dim] + rows[j, dim] - cell["target"]
+            for k in range(dim):
+                residual += rows[i, k] * rows[j, k]
+            loss += cell["weight"] * residual * residual
+            scale = np.float32(RATE) * cell["weight"] * residual
+            for own, other in ((i, j), (j, i)):
+                if slots[own] < 0:
+                    slots[own], touched[used] = used, own
+                    used += 1
+                slot = slots[own]
+                for k in range(dim):
+                    steps[slot, k] += scale * rows[other, k]
+                steps[slot, dim] += scale
+        for slot in range(used):
+            own = touched[slot]
+            for k in range(dim + 1):
+                step = steps[slot, k]
+                rows[own, k] -= step / np.sqrt(squares[own, k])
+                squares[own, k] += step * step
+                steps[slot, k] = 0
+            slots[own] = -1
+    return loss

@@ -1,0 +1,74 @@
+"""Skip-gram with negative sampling, by gensim, on the tokens that were counted."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from covec.contract.errors import BadInputError
+from covec.store.tokens import LINE_END, translated_pieces
+from covec.train.baselines.method import Fit, Problem, require_memory
+
+LONGEST_SENTENCE = 10_000  # gensim silently ignores the words after these
+
+
+class Sentences:
+    """The kept tokens' lines, as often as gensim asks for them."""
+
+    def __init__(self, problem: Problem) -> None:
+        # Read in full now: gensim would hang on an error raised in its reading thread.
+        require_memory(8 * int(problem.frequencies.sum()))
+        ids = {word: i for i, word in enumerate(problem.words.tolist())}
+        pieces = translated_pieces(problem.store, problem.counts.sources, ids)
+        self._tokens = np.concatenate(list(pieces))
+        self._words = problem.words.astype(object)
+        self.progress = tqdm(disable=True)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        start = 0
+        for end in np.flatnonzero(self._tokens == LINE_END):
+            for first in range(start, end, LONGEST_SENTENCE):
+                ids = self._tokens[first : min(first + LONGEST_SENTENCE, end)]
+                self.progress.update(len(ids))
+                yield self._words[ids].tolist()
+            start = end + 1
+
+
+@dataclass(frozen=True)
+class SkipGram:
+    epochs: int = 5
+    negative: int = 5
+    sample: float = 1e-3
+    workers: int = field(default_factory=lambda: os.cpu_count() or 1)
+    vectors: str = "word"
+
+    def fit(self, problem: Problem) -> Fit:
+        try:
+            from gensim.models import Word2Vec
+        except ImportError:
+            raise BadInputError("the sgns baseline needs gensim; install covec[gensim]") from None
+        if not problem.counts.sources:
+            raise BadInputError(
+                "the sgns baseline reads tokens, and these counts were imported; count a corpus"
+            )
+        sentences, words = Sentences(problem), problem.words.tolist()
+        model = Word2Vec(
+            sg=1,
+            vector_size=problem.dim,
+            window=problem.counts.settings["window"],
+            min_count=0,
+            sorted_vocab=False,  # so that its rows are in our order
+            negative=self.negative,
+            sample=self.sample,
+            workers=self.workers,
+            seed=problem.seed,
+        )
+        model.build_vocab_from_freq(dict(zip(words, problem.frequencies.tolist(), strict=True)))
+        tokens = int(problem.frequencies.sum())
+        total = tokens * self.epochs
+        with tqdm(desc="sgns", total=total, unit_scale=True, leave=False, disable=None) as progress:
+            sentences.progress = progress
+            model.train(sentences, total_words=tokens, epochs=self.epochs)
+        return Fit(model.wv.vectors, model.syn1neg)
