@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 # A piece closes at whichever comes first. Together they bound a reader's memory.
 PIECE_TOKENS = 2_500_000
-PIECE_WORD_BYTES = 4 << 20  # of the blocks' dictionaries
+PIECE_WORD_BYTES = 3 << 20  # of the blocks' dictionaries
 PIECE_BLOCKS = 4096
 
 

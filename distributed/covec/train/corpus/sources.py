@@ -220,14 +220,16 @@ def _find_remote(url: str, outside: str | None) -> list[Source]:
     root, matches = path, {path: {"type": "directory"}}
     if glob.has_magic(path):
         root, matches = _glob_root(path), filesystem.glob(path, detail=True)
-    files = {}
-    for match, details in matches.items():
-        is_folder = details["type"] == "directory"
-        files.update(filesystem.find(match, detail=True) if is_folder else {match: details})
+    names = {
+        name
+        for match, details in matches.items()
+        for name in (filesystem.find(match) if details["type"] == "directory" else [match])
+    }
     store = outside.rstrip("/") + "/" if outside else None
+    # A listing may spell a stamp differently from `info`, which `check_unchanged` will use.
     return [
-        _remote_source(head + name, details)
-        for name, details in sorted(files.items())
+        _remote_source(head + name, filesystem.info(name))
+        for name in sorted(names)
         if not (name.endswith("/") or is_marker(name.removeprefix(root)))
         and not (store and (head + name).startswith(store))
     ]
