@@ -43,7 +43,9 @@ class Index:
         effort = self.tunings[kind]["effort"]
         if effort is None or depth > MAX_DEPTH:
             return None
-        return self._search(queries, depth, effort)
+        # The tuning is for 10 hits, and those further down are harder to find.
+        growth = math.sqrt(max(1, depth / (_K + _OWN_WORDS[kind])))
+        return self._search(queries, depth, round(effort * growth))
 
     def _search(self, queries: Matrix, depth: int, effort: int) -> Ranking:
         import faiss

@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -144,7 +143,7 @@ class Searcher:
         items = query if isinstance(query, np.ndarray) and query.ndim else listed(query, "a query")
         if not len(items):
             raise BadInputError("a query needs a word or a vector")
-        if not isinstance(items[0], Real | np.ndarray):
+        if isinstance(items[0], str):
             return self.terms([*items, *negative], spelling, len(items))
         vector = self._checked_vector(items)
         terms = self.terms(negative, spelling)
@@ -154,9 +153,10 @@ class Searcher:
         return terms
 
     def _checked_vector(self, values: Any) -> Matrix:
-        vector, dim = np.asarray(values), self._tables.version.dim
-        if vector.dtype.kind not in "fiu":
-            raise BadInputError("a query must be all words or all numbers")
+        try:
+            vector, dim = np.asarray(values, np.float64), self._tables.version.dim
+        except (ValueError, TypeError, OverflowError):
+            raise BadInputError("a query must be all words or all numbers") from None
         if vector.shape != (dim,):
             found = len(vector) if vector.ndim == 1 else f"shape {vector.shape}"
             raise BadInputError(f"a query vector must have {dim} values, not {found}")
