@@ -1,14 +1,102 @@
 """NumPy archives, a member at a time and without pickles."""
 
+import shutil
 import zipfile
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covec.contract.errors import BadInputError
+from covec.formats.incoming import Incoming, require_shape, rows_per_block
 from covec.formats.outgoing import FACTORS, Outgoing, require_writable
-from covec.formats.source import BLOCK_BYTES
+from covec.formats.source import Source
+
+
+class _Member:
+    """An array, unpacked to disk. Mapping it holds its header to the bytes that are there."""
+
+    def __init__(self, incoming: Incoming, archive: zipfile.ZipFile, name: str) -> None:
+        self._path = incoming.scratch / "member.npy"
+        with archive.open(f"{name}.npy") as member, self._path.open("wb") as copy:
+            shutil.copyfileobj(member, copy)
+        try:
+            mapped = np.lib.format.open_memmap(self._path, "r")
+        except (ValueError, OverflowError) as error:
+            problem = "it is damaged, or has fewer rows than its header promises"
+            if "Python objects" in str(error):
+                problem = "it is a pickle; save words as np.array(words, dtype=str)"
+            raise incoming.source.refusal(f"array {name}", problem) from None
+        self.shape, self.dtype = mapped.shape, mapped.dtype
+        self._row_bytes = mapped.nbytes // max((1, *mapped.shape[:1]))
+
+    def chunks(self) -> Iterator[tuple[range, NDArray[Any]]]:
+        """Some rows at a time, with their numbers. A new map for each frees the last's pages."""
+        step = rows_per_block(self._row_bytes)
+        for start in range(0, self.shape[0], step):
+            rows = np.array(np.lib.format.open_memmap(self._path, "r")[start : start + step])
+            yield range(start + 1, start + len(rows) + 1), rows
+
+
+def _read_words(incoming: Incoming, member: _Member) -> None:
+    source = incoming.source
+    if len(member.shape) != 1 or member.dtype.kind not in "USiu" or not member.dtype.itemsize:
+        raise source.refusal("array words", "it is not a list of text or of whole numbers")
+    decoder = source if member.dtype.kind == "S" else Source(source.address, source.format)
+    for numbers, rows in member.chunks():
+        for number, word in zip(numbers, rows.tolist(), strict=True):
+            raw = word if isinstance(word, bytes) else str(word).encode(errors="surrogatepass")
+            incoming.words.append(decoder.word(raw, "row", number))
+
+
+def _read_numbers(incoming: Incoming, member: _Member, name: str) -> None:
+    source, place = incoming.source, f"array {name}"
+    shape: tuple[int, ...] = (len(incoming.words),)
+    if name in ("vectors", "W", "C"):  # the first of them sets the dimension
+        shape += next((row.shape for row in incoming.row_types.values()), member.shape[-1:])
+    if member.shape != shape or member.dtype.kind not in "fiu":
+        found = f"{member.dtype.name} of shape {member.shape}"
+        raise source.refusal(place, f"it is {found}; a row of numbers for each word is {shape}")
+    require_shape(source, place, shape[-1] if len(shape) > 1 else 1)
+    for numbers, rows in member.chunks():
+        if name != "counts":
+            incoming.add_floats(name, rows, f"{place}, row", numbers)
+        elif (valid := (rows >= 0) & (rows < 2.0**63) & (rows == np.round(rows))).all():
+            incoming.add(name, rows.astype(np.int64))
+        else:
+            problem = "a count must be a whole number, 0 or more"
+            raise source.refusal(f"{place}, row {numbers[valid.argmin()]}", problem)
+
+
+def _read_members(incoming: Incoming, archive: zipfile.ZipFile) -> None:
+    source = incoming.source
+    names = {name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")}
+    has_factors = names >= {"W", "C"}
+    if "words" not in names or not ("vectors" in names or has_factors):
+        held = ", ".join(name[:40] for name in archive.namelist()[:8]) or "nothing"
+        raise source.mismatch(f"it needs `words`, and `vectors` or `W` and `C`, but holds {held}")
+    if not has_factors and names & set(FACTORS):
+        raise source.mismatch("it holds only some of the factors; save both `W` and `C`, or none")
+    _read_words(incoming, _Member(incoming, archive, "words"))
+    for name in ("vectors", *FACTORS, "counts"):
+        if name in names and incoming.words:
+            _read_numbers(incoming, _Member(incoming, archive, name), name)
+        elif has_factors and name in ("b", "b_context"):  # skip-gram's factors have no biases
+            incoming.add(name, np.zeros(len(incoming.words), np.float32))
+
+
+def read_npz(incoming: Incoming) -> None:
+    source = incoming.source
+    with source.seekable() as file:
+        if not source.head.startswith(b"PK"):
+            raise source.mismatch("it is not an archive from numpy.savez")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _read_members(incoming, archive)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise BadInputError(f"{source} is cut short or damaged: {error}") from None
 
 
 def _write_member(
@@ -28,9 +116,9 @@ def _write_member(
 def write_npz(file: IO[bytes], outgoing: Outgoing) -> None:
     words, arrays = outgoing.words, outgoing.version.arrays
     # A Unicode array pads with NUL, so it would drop one from the end of a word.
-    require_writable(words, r"\x00\Z", "npz", "parquet")
+    require_writable(words, r"\x00\Z|\A\Z", "npz", "parquet")
     text = np.dtype(f"<U{max(1, *map(len, words))}")
-    step = BLOCK_BYTES // text.itemsize
+    step = rows_per_block(text.itemsize)
     with zipfile.ZipFile(file, "w") as archive:
         padded = (np.array(words[at : at + step], text) for at in range(0, len(words), step))
         _write_member(archive, "words", [len(words)], text, padded)

@@ -1,5 +1,6 @@
 """A version as the writers see it: words, and the rows that go with them."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -32,6 +33,10 @@ class Outgoing:
     def words(self) -> list[str]:
         return self.version.read("words").tolist()
 
+    @cached_property
+    def frequencies(self) -> NDArray[Any] | None:
+        return self.version.read("counts") if "counts" in self.version.arrays else None
+
     def vectors(self) -> Iterator[NDArray[Any]]:
         if self._choice == "sum":  # arrays of one shape have the same chunks
             pairs = zip(self.chunks("W"), self.chunks("C"), strict=True)
@@ -56,10 +61,20 @@ def require_writable(words: Iterable[str], forbidden: str, format: str, instead:
         if found := search(word):
             problem = f"holds {found[0]!r}" if word else "is empty"
         elif len(word.encode()) > MAX_WORD_BYTES:
-            problem = f"is longer than {MAX_WORD_BYTES} bytes"
+            problem, instead = f"is longer than {MAX_WORD_BYTES} bytes", "parquet"
         else:
             continue
         raise BadInputError(
-            f"the word {quoted(word)} {problem}, which the {format} format cannot carry; "
-            f"export as {instead} instead"
+            f"the word {quoted(word)} {problem}, so it would not read back from the {format} "
+            f"format; export as {instead} instead"
         )
+
+
+def require_separable(words: Iterable[str], format: str) -> None:
+    """For formats in which white space ends a word, to covec or to the tools that read them."""
+    require_writable(words, r"[ \t\n\r]|\A\Z", format, "npz or parquet")
+
+
+def protective_mark(first_word: str) -> bytes:
+    """A byte-order mark for readers to drop, if they would otherwise drop the word's own."""
+    return codecs.BOM_UTF8 if first_word.startswith("\ufeff") else b""

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import contextlib
 import gzip
+import io
 import lzma
 import os
 import re
@@ -23,6 +24,12 @@ MAX_WORD_BYTES = 4096
 _HEAD_BYTES = 4096
 
 
+class _Gzip(gzip.GzipFile):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        # GzipFile seeks forward only, which would pass zipfile's test and then fail it.
+        raise io.UnsupportedOperation("seek")
+
+
 def _zstd(file: IO[bytes], mode: str) -> Any:
     # Arrow reports a truncated frame, where the zstandard package just stops reading.
     import pyarrow as pa
@@ -32,14 +39,15 @@ def _zstd(file: IO[bytes], mode: str) -> Any:
 
 
 COMPRESSIONS: dict[str, Callable[[IO[bytes], str], Any]] = {
-    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),
+    ".gz": lambda file, mode: _Gzip("", mode, 6, file, mtime=0),
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zst": _zstd,
 }
 
+_NPZ = rb"PK\x03\x04.{26}\w+\.npy"
 _SIGNATURES = {
-    rb"PK\x03\x04.{26}\w+\.npy": "it is a NumPy archive; use --format npz",
+    _NPZ: "it is a NumPy archive; use --format npz",
     rb"PK\x03\x04": "it is a zip archive; unpack it, or give a member as zip://MEMBER::FILE",
     rb"\x1f\x8b\x08|BZh[1-9]1AY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd": (
         "it is compressed; unpack it, or end its name with .gz, .bz2, .xz or .zst"
@@ -83,6 +91,7 @@ class Source:
     encoding: str = "utf-8"
     errors: str = "strict"
     head: bytes = field(default=b"", init=False)  # the first bytes, once reading has begun
+    is_unterminated: bool = field(default=False, init=False)  # the last line has no line feed
 
     def __post_init__(self) -> None:
         try:
@@ -113,7 +122,8 @@ class Source:
     def _foreign(self) -> BadInputError | None:
         for signature, reason in _SIGNATURES.items():
             if re.match(signature, self.head, re.DOTALL):
-                return self._not_this_format(reason)
+                is_wanted = signature == _NPZ and self.format == "npz"
+                return None if is_wanted else self._not_this_format(reason)
         return None
 
     def _not_this_format(self, reason: str) -> BadInputError:
@@ -124,8 +134,8 @@ class Source:
         return re.search(rb"[\x00-\x08\x0e-\x1f\xf8-\xff]", self.head) is not None
 
     def word(self, raw: bytes, unit: str, number: int) -> str:
-        if len(raw) > MAX_WORD_BYTES:
-            problem = f"the word {quoted(raw)} is over the limit of {MAX_WORD_BYTES} bytes"
+        if not 0 < len(raw) <= MAX_WORD_BYTES:
+            problem = f"the word {quoted(raw)} does not have 1 to {MAX_WORD_BYTES} bytes"
             raise self.refusal(f"{unit} {number}", problem)
         try:
             return raw.decode(self.encoding, self.errors)
@@ -163,11 +173,7 @@ class Source:
         return BadInputError(f"cannot read {self}{place}: {reason}")
 
     def lines(self) -> Iterator[list[tuple[int, bytes]]]:
-        """Batches of the lines that are not blank, each with its number.
-
-        Only a line feed ends a line. It is left off, so a line that the file cut short is marked
-        by `self.is_unterminated` instead.
-        """
+        """Batches of the lines that are not blank, with their numbers. Only LF ends a line."""
         number, rest = 1, b""
         for block in self.blocks():
             *lines, rest = (rest + block).split(b"\n")
@@ -182,8 +188,6 @@ class Source:
         if rest.strip():
             self.is_unterminated = True
             yield [(number, rest)]
-
-    is_unterminated: bool = field(default=False, init=False)
 
     @contextlib.contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

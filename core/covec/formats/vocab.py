@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
+from covec.formats.outgoing import protective_mark, require_separable
 from covec.formats.source import Source, quoted
+from covec.store.arrays import TEXT, ArrayRef, read_array, write_array
+from covec.store.files import Store, unique_name
 
 _ENTRY = re.compile(rb"(.*[^ \t])[ \t]+([0-9]{1,18})")
+_KEPT = "vocabulary"
 
 
 class Vocabulary(NamedTuple):
@@ -50,3 +54,31 @@ def read_vocab(source: Source) -> Vocabulary:
     if not words:
         raise BadInputError(f"{source} holds no words")
     return Vocabulary(words, np.array(frequencies, np.int64))
+
+
+def write_vocab(file: IO[bytes], vocabulary: Vocabulary) -> None:
+    require_separable(vocabulary.words, "vocab")
+    file.write(protective_mark(vocabulary.words[0]))
+    entries = zip(vocabulary.words, vocabulary.frequencies.tolist(), strict=True)
+    file.write("".join(f"{word} {count}\n" for word, count in entries).encode())
+
+
+def stored_vocabulary(store: Store, words: ArrayRef, frequencies: ArrayRef) -> Vocabulary:
+    return Vocabulary(read_array(store, words).tolist(), read_array(store, frequencies))
+
+
+def keep_vocabulary(store: Store, vocabulary: Vocabulary) -> None:
+    """Keep a vocabulary for later imports of files that hold no words. It replaces the last."""
+    name = unique_name()
+    prefix = f"{_KEPT}/{name}"
+    words = write_array(store, f"{prefix}/words", np.array(vocabulary.words, TEXT))
+    frequencies = write_array(store, f"{prefix}/frequencies", vocabulary.frequencies)
+    store.flush(prefix)
+    store.append(f"{_KEPT}/latest", {"words": words, "frequencies": frequencies})
+    for older in set(store.names(_KEPT)) - {name, "latest"}:
+        store.delete(f"{_KEPT}/{older}")
+
+
+def kept_vocabulary(store: Store) -> Vocabulary | None:
+    entry = store.last(f"{_KEPT}/latest")
+    return stored_vocabulary(store, **entry) if entry else None

@@ -1,0 +1,263 @@
+"""Import: read and check the whole file, and only then touch the store."""
+
+import contextlib
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.contract.errors import BadInputError, CovecError
+from covec.formats.binary import read_glove_binary, read_word2vec_binary
+from covec.formats.incoming import Incoming
+from covec.formats.names import IMPORT_FORMATS, VECTORS, require_choice
+from covec.formats.npz import read_npz
+from covec.formats.source import Source, quoted
+from covec.formats.text import read_text
+from covec.formats.vocab import Vocabulary, keep_vocabulary, kept_vocabulary, read_vocab
+from covec.model.tokenizer import Tokenizer
+from covec.store import promotion
+from covec.store.arrays import TEXT
+from covec.store.counts import mark_latest, save_counts
+from covec.store.files import Document, Location, Store, unique_name
+from covec.store.lease import busy_error, live_holder, writing
+from covec.store.versions import Description, Draft, drafting
+
+_READERS = {
+    "glove": read_text,
+    "word2vec": read_text,
+    "word2vec-binary": read_word2vec_binary,
+    "npz": read_npz,
+}
+_WORDLESS = ("cooccurrence", "glove-binary")
+# A lower-cased vocabulary may still have a few entries such as <UNK> or NUMBER.
+_CASED_SHARE = 0.01
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Tokenizing:
+    """The options that, with the imported words, decide how later queries are tokenised."""
+
+    kind: str
+    keep_case: bool | None
+    phrases: list[str]
+
+    def for_words(self, words: list[str]) -> Document:
+        keep_case = self.keep_case
+        if keep_case is None:
+            cased = sum(word != word.lower() for word in words)
+            keep_case = self.kind == "words" and cased > _CASED_SHARE * len(words)
+        plain = Tokenizer(self.kind, keep_case)
+        return replace(plain, phrases=tuple(tuple(plain.split(p)) for p in self.phrases)).to_json()
+
+
+def import_file(
+    path: Location,
+    store: Location,
+    format: str,
+    *,
+    vocab: Location | None = None,
+    vectors: str | None = None,
+    tokenizer: str = "words",
+    keep_case: bool | None = None,
+    phrases: Location | None = None,
+    encoding: str = "utf-8",
+    encoding_errors: str = "strict",
+    promote: bool = True,
+) -> dict[str, Any]:
+    """Bring another tool's file into a store, and return what `covec import --json` prints.
+
+    Vectors become a new version, and `cooccurrence` becomes the counts that `train` uses when it
+    has no corpus. `keep_case=None` keeps case if the imported words have capitals.
+    """
+    require_choice("format", format, IMPORT_FORMATS)
+    require_choice("vectors", vectors, (None, *VECTORS))
+    require_choice("tokenizer", tokenizer, ("words", "whitespace"))
+    require_choice("encoding-errors", encoding_errors, ("strict", "replace"))
+    if vectors and format not in ("glove-binary", "npz"):
+        raise BadInputError(f"--vectors needs context vectors, and {format} has none; drop it")
+    if vocab and format == "vocab":
+        raise BadInputError("--format vocab takes one file; drop --vocab")
+    target, source = Store(store), Source(os.fspath(path), format, encoding, encoding_errors)
+    if holder := live_holder(target):  # say so now, and not after a long read
+        raise busy_error(target, holder.name)
+
+    if format == "vocab":
+        return _import_vocab(source, target)
+    vocabulary = None
+    if vocab:
+        vocabulary = read_vocab(Source(os.fspath(vocab), "vocab", encoding, encoding_errors))
+    elif format in _WORDLESS and not (vocabulary := kept_vocabulary(target)):
+        raise BadInputError(f"a {format} file holds no words; give its vocab file with --vocab")
+    tokenizing = _Tokenizing(tokenizer, keep_case, _read_phrases(phrases) if phrases else [])
+
+    with _scratch() as scratch:
+        if vocabulary and format == "cooccurrence":
+            return _import_counts(source, target, vocabulary, tokenizing, scratch)
+        incoming = Incoming(source, scratch)
+        if vocabulary and format == "glove-binary":
+            read_glove_binary(incoming, vocabulary)
+        else:
+            _READERS[format](incoming)
+            if vocabulary:
+                _take_frequencies(incoming, vocabulary)
+        return _publish(incoming, target, vectors, tokenizing, promote)
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="covec-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise CovecError(
+            f"cannot work in {tempfile.gettempdir()}: {error.strerror or error}; "
+            "set TMPDIR to a folder with more room"
+        ) from error
+
+
+def _read_phrases(path: Location) -> list[str]:
+    source = Source(os.fspath(path), "word list")
+    return [source.word(line, "line", number) for batch in source.lines() for number, line in batch]
+
+
+def _repeats(words: list[str]) -> list[int]:
+    """The places of the words that an earlier place holds too."""
+    seen: set[str] = set()
+    repeats = []
+    for place, word in enumerate(words):
+        if word in seen:
+            repeats.append(place)
+        seen.add(word)
+    return repeats
+
+
+def _import_vocab(source: Source, store: Store) -> Document:
+    vocabulary = read_vocab(source)
+    with writing(store, "import"):
+        keep_vocabulary(store, vocabulary)
+    return {"words": len(vocabulary.words)}
+
+
+def _import_counts(
+    source: Source, store: Store, vocabulary: Vocabulary, tokenizing: _Tokenizing, scratch: Path
+) -> Document:
+    from covec.formats.cooccurrence import SortedCells  # SciPy would slow every other import
+
+    if repeats := _repeats(vocabulary.words):
+        raise BadInputError(
+            f"entry {repeats[0] + 1} of the vocabulary repeats "
+            f"{quoted(vocabulary.words[repeats[0]])}; each id needs a word of its own"
+        )
+    cells = SortedCells(source, vocabulary, scratch)
+    counts_id, tokenizer = unique_name(), tokenizing.for_words(vocabulary.words)
+    with writing(store, "import") as lease:
+        try:
+            counts = cells.write(store, counts_id, tokenizer)
+            store.flush(f"counts/{counts_id}")
+            lease.require()
+            save_counts(store, counts)
+        except BaseException:
+            with contextlib.suppress(CovecError):
+                store.delete(f"counts/{counts_id}")
+            raise
+        mark_latest(store, counts)
+    return {
+        "counts": counts_id,
+        "words": counts.size,
+        "cells": counts.cells,
+        "symmetric": cells.is_symmetric,
+    }
+
+
+def _take_frequencies(incoming: Incoming, vocabulary: Vocabulary) -> None:
+    if "counts" in incoming.row_types:
+        raise BadInputError(f"{incoming.source} has word counts of its own; drop --vocab")
+    # In reverse, so that the first of two entries for a word wins.
+    known = dict(zip(vocabulary.words[::-1], vocabulary.frequencies[::-1].tolist(), strict=True))
+    missing = [word for word in incoming.words if word not in known and word != "<unk>"]
+    if missing:
+        log.warning(
+            "--vocab lacks %d of the words, such as %s; their count is 0",
+            len(missing),
+            quoted(missing[0]),
+        )
+    incoming.add("counts", np.array([known.get(word, 0) for word in incoming.words], np.int64))
+
+
+def _combined(incoming: Incoming, kind: str) -> Iterator[NDArray[Any]]:
+    for W, C in zip(incoming.chunks("W"), incoming.chunks("C"), strict=True):
+        with np.errstate(over="ignore"):
+            rows = W + C if kind == "sum" else W
+        yield rows
+
+
+def _choose_vectors(incoming: Incoming, wanted: str | None) -> str:
+    """Make sure that there are `vectors`, and say what they were made from."""
+    if "C" not in incoming.row_types:
+        if wanted:
+            raise BadInputError(f"--vectors needs W and C, and {incoming.source} has none; drop it")
+        return "given"
+    if "vectors" in incoming.row_types and not wanted:
+        for kind in VECTORS:
+            if all(map(np.array_equal, incoming.chunks("vectors"), _combined(incoming, kind))):
+                return kind
+        return "given"
+    kind = wanted or "sum"  # as Stanford's text files have it
+    incoming.discard("vectors")
+    for rows in _combined(incoming, kind):
+        first = incoming.held("vectors") + 1
+        incoming.add_floats("vectors", rows, "W + C, row", range(first, first + len(rows)))
+    return kind
+
+
+def _write_arrays(incoming: Incoming, kept: NDArray[np.bool_], draft: Draft) -> None:
+    draft.write("words", np.array(incoming.words, TEXT)[kept])
+    for name, row in incoming.row_types.items():
+        writer, start = draft.array(name, (int(kept.sum()), *row.shape), row.base), 0
+        for rows in incoming.chunks(name):
+            writer.append(rows[kept[start : start + len(rows)]])
+            start += len(rows)
+
+
+def _publish(
+    incoming: Incoming, store: Store, vectors: str | None, tokenizing: _Tokenizing, promote: bool
+) -> Document:
+    source, words = incoming.source, incoming.words
+    if not words:
+        raise BadInputError(f"{source} holds no vectors")
+    description = Description(
+        origin="import",
+        tokenizer=tokenizing.for_words(words),
+        vectors=_choose_vectors(incoming, vectors),
+        settings={"format": source.format, "file": str(source)},
+    )
+    kept = np.ones(len(words), bool)
+    if repeats := _repeats(words):
+        kept[repeats] = False
+        log.warning(
+            "%s has %s twice; kept the first row of each word, and left out %d",
+            source,
+            quoted(words[repeats[0]]),
+            len(repeats),
+        )
+    with writing(store, "import") as lease, drafting(store) as draft:
+        _write_arrays(incoming, kept, draft)
+        lease.require()
+        version = draft.publish(description)
+        if promote:
+            promotion.promote(version)
+    return {
+        "version": version.number,
+        "space": description.space,
+        "words": version.size,
+        "dim": version.dim,
+        "current": promote,
+    }

@@ -1,0 +1,16 @@
+"""The values of the options of `import` and `export`."""
+
+from collections.abc import Sequence
+
+from covec.contract.errors import BadInputError
+
+VECTOR_FORMATS = ("word2vec", "word2vec-binary", "glove", "glove-binary", "npz")
+IMPORT_FORMATS = (*VECTOR_FORMATS, "vocab", "cooccurrence")
+EXPORT_FORMATS = (*IMPORT_FORMATS, "parquet", "projector")
+VECTORS = ("word", "sum")
+
+
+def require_choice(option: str, value: str | None, choices: Sequence[str | None]) -> None:
+    if value not in choices:
+        listed = ", ".join(filter(None, choices))
+        raise BadInputError(f"--{option} cannot be {value!r}; choose one of {listed}")

@@ -1,0 +1,151 @@
+"""Vectors as text: `glove`, and `word2vec`, which is the same under a `V d` header."""
+
+import itertools
+import logging
+import re
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from covec.contract.errors import BadInputError
+from covec.formats.incoming import Incoming, require_shape
+from covec.formats.outgoing import Outgoing, protective_mark, require_separable
+from covec.formats.source import Source, quoted
+
+HEADER = re.compile(rb"\s*([0-9]{1,30})\s+([0-9]{1,30})\s*")
+
+# Stanford's `glove` adds this row, and leaves it out of its header's count.
+_UNKNOWN = "<unk>"
+_TAB_AFTER_WORD = re.compile(rb" *[^ ]+\t[-+.]*[0-9]")
+
+log = logging.getLogger(__name__)
+
+Lines = list[tuple[int, bytes]]
+
+
+def _floats(text: bytes) -> NDArray[np.float32] | None:
+    """Numbers between single spaces, or None. Arrow parses all at once, given their offsets."""
+    spaces = np.flatnonzero(np.frombuffer(b" " + text + b" ", np.uint8) == ord(" "))
+    offsets = spaces - np.arange(len(spaces))
+    buffers = pa.py_buffer(offsets), pa.py_buffer(text.translate(None, b" "))
+    fields = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+    try:
+        return np.from_dlpack(fields.cast(pa.float32()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _fault(source: Source, number: int, problem: str) -> BadInputError:
+    if source.looks_binary:
+        return source.mismatch("it is not text; try --format word2vec-binary or glove-binary")
+    return source.refusal(f"line {number}", problem)
+
+
+def _row(source: Source, number: int, word: bytes, text: bytes, dim: int) -> NDArray[np.float32]:
+    """One row's values, however they are spaced, or an error that says what is wrong."""
+    fields = text.split()
+    values = _floats(b" ".join(fields)) if fields else np.empty(0, np.float32)
+    if values is None:
+        field = next(field for field in fields if _floats(field) is None)
+        problem = f"{quoted(field)} is not a number; write a word, then numbers such as -0.25"
+        raise _fault(source, number, f"{problem}, with spaces between and none in the word")
+    if len(values) != dim:
+        problem = f"{quoted(word)} has {len(values)} values where {dim} are expected"
+        raise _fault(source, number, f"{problem}; the file is cut short or damaged")
+    return values
+
+
+def _add_rows(incoming: Incoming, lines: Lines, dim: int) -> None:
+    source, numbers = incoming.source, [number for number, _ in lines]
+    words, _, tails = zip(*(line.lstrip(b" ").partition(b" ") for _, line in lines), strict=True)
+    texts = [tail.strip() for tail in tails]
+    values = None
+    if all(text.count(b" ") == dim - 1 for text in texts):
+        values = _floats(b" ".join(texts))
+    if values is None:
+        rows = zip(numbers, words, texts, strict=True)
+        values = np.stack([_row(source, *row, dim) for row in rows])
+    incoming.words += map(source.word, words, itertools.repeat("line"), numbers)
+    incoming.add_floats("vectors", values.reshape(-1, dim), "line", numbers)
+
+
+def _check_ending(source: Source, number: int, line: bytes) -> None:
+    """With no final line feed, only the digits can show that the last value was cut."""
+    *others, last = (len(field.partition(b".")[2]) for field in line.split()[1:])
+    if len(others) > 1 and len(set(others)) == 1 and last < others[0] >= 4:
+        problem = "the file is cut short in its last value; if it is whole, add a line end"
+        raise source.refusal(f"line {number}", problem)
+    log.warning("%s has no final line end; if it was cut short, its last value is wrong", source)
+
+
+def _headerless_dim(source: Source, lines: Lines) -> int:
+    number, line = lines[0]
+    dim = len(line.lstrip(b" ").partition(b" ")[2].split())
+    if dim == 0:
+        problem = f"{quoted(line)} is not a word and its values, with spaces between"
+        raise _fault(source, number, problem)
+    if dim == 1 and all(line.split()[-1].isdigit() for _, line in lines):
+        raise source.mismatch("its lines hold words and counts; use --format vocab")
+    require_shape(source, f"line {number}", dim)
+    return dim
+
+
+def read_text(incoming: Incoming) -> None:
+    source = incoming.source
+    batches = source.lines()
+    first = next(batches, [])
+    promised, dim = None, 0
+    if first and (header := HEADER.fullmatch(first[0][1])):
+        promised, dim = int(header[1]), int(header[2])
+        require_shape(source, f"line {first[0][0]}", dim, promised)
+        first = first[1:] or next(batches, [])
+    elif first and source.format == "word2vec":
+        raise source.mismatch("it does not start with a `V d` header; try --format glove")
+    if not first:
+        raise BadInputError(f"{source} holds no vectors: row 1 is missing")
+
+    has_tabs = _TAB_AFTER_WORD.match(first[0][1])
+    for lines in itertools.chain([first], batches):
+        if has_tabs:
+            lines = [(number, line.replace(b"\t", b" ")) for number, line in lines]
+        dim = dim or _headerless_dim(source, lines)
+        _add_rows(incoming, lines, dim)
+        if promised and len(incoming.words) > promised and incoming.words[promised:] != [_UNKNOWN]:
+            problem = f"the header promises only {promised} rows; correct it"
+            raise source.refusal(f"row {promised + 1}", problem)
+    if promised and len(incoming.words) < promised:
+        problem = f"the file ends, but its header promises {promised} rows; it is cut short"
+        raise source.refusal(f"row {len(incoming.words) + 1} (line {lines[-1][0] + 1})", problem)
+    if source.is_unterminated:
+        _check_ending(source, *lines[-1])
+
+
+def write_glove(file: IO[bytes], outgoing: Outgoing) -> None:
+    require_separable(outgoing.words, "glove")
+    file.write(protective_mark(outgoing.words[0]))
+    _write_rows(file, outgoing)
+
+
+def write_word2vec(file: IO[bytes], outgoing: Outgoing) -> None:
+    require_separable(outgoing.words, "word2vec")
+    file.write(b"%d %d\n" % (outgoing.version.size, outgoing.version.dim))
+    _write_rows(file, outgoing)
+
+
+def decimal_rows(vectors: NDArray[np.float32], separator: str) -> list[str]:
+    """Each row in the fewest digits that read back as the same float32."""
+    dim = vectors.shape[1]
+    fields = pa.array(vectors.ravel()).cast(pa.string())
+    if dim == 1:  # a lone whole number would make the row a header, or a `vocab` entry
+        fields = pc.replace_substring_regex(fields, r"^([0-9]+)$", r"\1.0")
+    rows = pa.ListArray.from_arrays(np.arange(0, len(fields) + 1, dim), fields)
+    return pc.binary_join(rows, separator).to_pylist()
+
+
+def _write_rows(file: IO[bytes], outgoing: Outgoing) -> None:
+    for ids, vectors in outgoing.rows():
+        lines = zip(outgoing.words[ids], decimal_rows(vectors, " "), strict=True)
+        file.write("".join(f"{word} {values}\n" for word, values in lines).encode())
