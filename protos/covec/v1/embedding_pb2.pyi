@@ -743,7 +743,7 @@ class InferRequest(_message.Message):
     def model(self) -> Global___ModelSpec: ...
     @_builtins.property
     def sentences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """At most 1,000."""
+        """At most 10,000."""
 
     def __init__(
         self,

@@ -5,14 +5,12 @@ WORD_CHARACTERS = 1_024
 LOOKUP_WORDS = 10_000
 PAIRS = 10_000
 TEXTS = 1_000
+SENTENCES = 10_000
 QUERIES = 1_000
 K = 1_000
 HITS = 100_000  # queries × k
 QUERY_WORDS = 100
 FILTER_WORDS = 100_000
-
-# Trailing metadata of a call that failed because of a word: the word, in UTF-8.
-UNKNOWN_WORD_KEY = "covec-unknown-word-bin"
 
 TOKEN_PATTERN = r"[!-~]{1,4096}"  # what a header can carry
 TOKEN_RULE = "the token must be one run of ASCII letters, digits and punctuation"

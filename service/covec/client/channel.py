@@ -14,7 +14,6 @@ from covec.contract.errors import (
     NotFoundError,
     RetryableError,
     SpaceMismatchError,
-    UnknownWordError,
 )
 from covec.v1 import limits
 
@@ -101,9 +100,6 @@ def credentials(
 def explain(failure: grpc.RpcError, address: str) -> CovecError:
     """The error that a local model would raise, or one about the connection."""
     code, details = failure.code(), " ".join((failure.details() or "").split())
-    for key, word in failure.trailing_metadata() or ():
-        if key == limits.UNKNOWN_WORD_KEY and isinstance(word, bytes):
-            return UnknownWordError(word.decode(errors="replace"))
     if code in _ERRORS:
         return _ERRORS[code](details)
     if code == grpc.StatusCode.DEADLINE_EXCEEDED:

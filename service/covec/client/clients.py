@@ -61,8 +61,10 @@ class _Connection:
     def _explain(self, error: Exception) -> Exception:
         if isinstance(error, grpc.RpcError):
             return channel.explain(error, self._address)
-        # Otherwise protobuf refused a value: a lone surrogate, say, or a number out of range.
-        return error if isinstance(error, CovecError) else BadInputError(f"cannot send: {error}")
+        if isinstance(error, CovecError):
+            return error
+        # Protobuf refused a value: a lone surrogate, say, or a number out of range.
+        return BadInputError(f"this query cannot be sent: {error}")
 
 
 def _blocking(
@@ -76,7 +78,7 @@ def _blocking(
                 reply = self._call(exchange.send(reply))
         except StopIteration as end:
             return end.value
-        except (grpc.RpcError, ValueError) as error:
+        except (grpc.RpcError, ValueError, TypeError) as error:
             raise self._explain(error) from None
 
     return method
@@ -93,7 +95,7 @@ def _awaiting(
                 reply = await self._call(exchange.send(reply))
         except StopIteration as end:
             return end.value
-        except (grpc.RpcError, ValueError) as error:
+        except (grpc.RpcError, ValueError, TypeError) as error:
             raise self._explain(error) from None
 
     return method

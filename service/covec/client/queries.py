@@ -36,8 +36,10 @@ class Rows:
     space: str
 
 
-def _listed(words: str | Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
+def _listed(items: Iterable[T], name: str) -> list[T]:
+    if isinstance(items, str | bytes):  # protobuf would take it as a list of its letters
+        raise BadInputError(f"{name} must be a list, not one {type(items).__name__}")
+    return list(items)
 
 
 def _floats(raw: Iterable[bytes]) -> NDArray[np.float32]:
@@ -95,7 +97,7 @@ def lookup(
     spec: pb.ModelSpec, words: Iterable[str], *, unit: bool = False, spelling: bool = False
 ) -> Exchange[Lookup]:
     """The vectors of any number of words, with zeros for a miss."""
-    words = _listed(words)
+    words = _listed(words, "words")
     replies = yield from _in_parts(
         lambda part: pb.LookupRequest(model=spec, words=part, unit=unit, spelling=spelling),
         words or [""],  # even an empty answer has a version and a dimension
@@ -115,7 +117,7 @@ def embed(
     spec: pb.ModelSpec, texts: Iterable[str], *, spelling: bool = False
 ) -> Exchange[Embedding]:
     """The mean vector of each text, split by the version's tokeniser."""
-    texts = _listed(texts)
+    texts = _listed(texts, "texts")
     replies = yield from _in_parts(
         lambda part: pb.EmbedRequest(model=spec, texts=part, spelling=spelling),
         texts or [""],
@@ -133,8 +135,8 @@ def embed(
 
 
 def _filter(among: Iterable[str] | None, exclude: Iterable[str], min_count: int) -> pb.Filter:
-    allowed = None if among is None else pb.Filter.Words(words=_listed(among))
-    return pb.Filter(among=allowed, exclude=_listed(exclude), min_count=min_count)
+    allowed = None if among is None else pb.Filter.Words(words=_listed(among, "among"))
+    return pb.Filter(among=allowed, exclude=_listed(exclude, "exclude"), min_count=min_count)
 
 
 def _search(
@@ -160,15 +162,17 @@ def _search(
     return outcomes
 
 
-def _neighbors_query(query: Any, negative: Iterable[str]) -> pb.NeighborsRequest.Query:
+def _neighbors_query(query: Any, negative: Sequence[str]) -> pb.NeighborsRequest.Query:
     if not (isinstance(query, np.ndarray) and query.dtype.kind in "fiu"):
-        query = _listed(query)
+        query = [query] if isinstance(query, str) else list(query)
         if all(isinstance(word, str) for word in query):
-            return pb.NeighborsRequest.Query(words=query, negative=_listed(negative))
+            return pb.NeighborsRequest.Query(words=query, negative=_listed(negative, "negative"))
     vector = np.asarray(query, "<f4")
     if vector.ndim != 1:
         raise BadInputError("a query is one vector; give several to neighbors_batch")
-    return pb.NeighborsRequest.Query(vector=vector.tobytes(), negative=_listed(negative))
+    return pb.NeighborsRequest.Query(
+        vector=vector.tobytes(), negative=_listed(negative, "negative")
+    )
 
 
 def neighbors_batch(
@@ -176,7 +180,7 @@ def neighbors_batch(
     queries: Iterable[Query],
     k: int = 10,
     *,
-    negatives: Sequence[Iterable[str]] | None = None,
+    negatives: Iterable[Sequence[str]] | None = None,
     among: Iterable[str] | None = None,
     exclude: Iterable[str] = (),
     min_count: int = 0,
@@ -184,8 +188,8 @@ def neighbors_batch(
     spelling: bool = False,
 ) -> Exchange[list[Hits | UnknownWordError]]:
     """`neighbors` for each query. An unknown word's error takes the place of its hits."""
-    queries = [queries] if isinstance(queries, str) else list(queries)
-    negatives = [()] * len(queries) if negatives is None else negatives
+    queries = _listed(queries, "queries")
+    negatives = [()] * len(queries) if negatives is None else _listed(negatives, "negatives")
     if len(negatives) != len(queries):
         raise BadInputError("give one list of negative words for each query")
     return _search(
@@ -204,7 +208,7 @@ def neighbors(
     query: Query,
     k: int = 10,
     *,
-    negative: Iterable[str] = (),
+    negative: Sequence[str] = (),
     among: Iterable[str] | None = None,
     exclude: Iterable[str] = (),
     min_count: int = 0,
@@ -304,7 +308,9 @@ def similarity(spec: pb.ModelSpec, a: str, b: str, *, spelling: bool = False) ->
 
 def infer(spec: pb.ModelSpec, word: str, sentences: Iterable[str]) -> Exchange[Inference]:
     """A vector for an unknown word, from sentences that use it."""
-    reply = yield from _send(pb.InferRequest(model=spec, word=word, sentences=_listed(sentences)))
+    reply = yield from _send(
+        pb.InferRequest(model=spec, word=word, sentences=_listed(sentences, "sentences"))
+    )
     vector = _floats([reply.vector])
     return Inference(vector, reply.occurrences, reply.contexts, reply.spelled, **_origin(reply))
 

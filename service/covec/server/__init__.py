@@ -1,0 +1,5 @@
+"""gRPC in front of `covec.model`."""
+
+from covec.server.server import Server
+
+__all__ = ["Server"]

@@ -1,0 +1,211 @@
+"""`covec serve`: one process, or several on one port under a supervisor, until a signal comes."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+import os
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import IO, Any, cast
+
+from prometheus_client import CollectorRegistry, Counter, multiprocess
+from threadpoolctl import threadpool_limits
+
+from covec.contract.errors import BadInputError, CovecError
+from covec.server import ports
+from covec.server.server import Replica, Running, announce, check_sources, serving
+from covec.server.settings import Settings, parse_sources
+from covec.server.telemetry import exposing, fields, log_as_json
+
+_LONGEST_PAUSE = 30.0  # between restarts of a process that keeps dying
+
+log = logging.getLogger("covec.server.processes")  # in a child, __name__ is "__main__"
+
+
+def _prepare_process(log_level: str) -> queue.SimpleQueue[object]:
+    """Gives a queue that receives each signal to stop. Unlike an Event, a handler may use it."""
+    log_as_json(log_level)
+    threadpool_limits(1)  # requests already run side by side
+    events: queue.SimpleQueue[object] = queue.SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: events.put(number))
+    return events
+
+
+def _is_ready(ready: Future[None], events: queue.SimpleQueue[object]) -> bool:
+    """Wait for the models, or for a signal if that comes first."""
+    ready.add_done_callback(events.put)
+    if events.get() is not ready:
+        return False
+    ready.result()
+    return True
+
+
+def run(
+    stores: list[str],
+    settings: Settings,
+    processes: int,
+    log_level: str,
+    on_ready: Callable[[str], None],
+) -> None:
+    events = _prepare_process(log_level)
+    if processes == 1:
+        server = serving(parse_sources(stores), settings)
+    else:
+        server = _supervising(stores, settings, processes, log_level)
+    with server as running:
+        if _is_ready(running.ready, events):
+            on_ready(running.address)
+            events.get()
+        log.info("draining")
+    log.info("stopped")
+
+
+class _Supervisor:
+    """Keeps the children running. Each reads its orders from standard input, reports once on
+    standard output, and drains when its input closes, as it also does if this process dies."""
+
+    def __init__(self, orders: dict[str, Any], count: int, metrics_folder: str) -> None:
+        self._orders, self._metrics_folder = orders, metrics_folder
+        self._starting = count
+        self._children: set[subprocess.Popen[str]] = set()
+        self._lock, self._stopping = threading.Lock(), threading.Event()
+        self.ready: Future[None] = Future()
+        self.registry = CollectorRegistry()
+        multiprocess.MultiProcessCollector(self.registry, metrics_folder)
+        self._restarts = Counter(
+            "covec_process_restarts", "Serving processes that died.", registry=self.registry
+        )
+
+    def keep_one_running(self) -> None:
+        pause = 0.1
+        while child := self._spawn():
+            started = time.monotonic()
+            line = cast(IO[str], child.stdout).readline()
+            if not self.ready.done():
+                self._started(json.loads(line) if line else None)
+            child.wait()
+            multiprocess.mark_process_dead(child.pid, self._metrics_folder)
+            if self._stopping.is_set() or (self.ready.done() and self.ready.exception()):
+                return
+            self._release(child)
+            self._restarts.inc()
+            log.error("a process died", extra=fields(child=child.pid, status=child.returncode))
+            ran_well = time.monotonic() - started > _LONGEST_PAUSE
+            pause = 0.1 if ran_well else min(2 * pause, _LONGEST_PAUSE)
+            self._stopping.wait(pause)
+
+    def stop(self, seconds: float) -> None:
+        with self._lock:
+            self._stopping.set()
+            children = list(self._children)
+        for child in children:
+            child.terminate()
+        deadline = time.monotonic() + seconds
+        for child in children:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(max(0, deadline - time.monotonic()))
+            child.kill()
+            self._release(child)
+
+    def _spawn(self) -> subprocess.Popen[str] | None:
+        with self._lock:
+            if self._stopping.is_set():
+                return None
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "covec.server.processes"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env={**os.environ, "PROMETHEUS_MULTIPROC_DIR": self._metrics_folder},
+                start_new_session=True,  # a terminal's Ctrl-C is for the supervisor alone
+            )
+            self._children.add(child)
+            orders = {**self._orders, "is_replacement": self.ready.done()}
+            with contextlib.suppress(BrokenPipeError):
+                print(json.dumps(orders, default=os.fspath), file=child.stdin, flush=True)
+            return child
+
+    def _release(self, child: subprocess.Popen[str]) -> None:
+        with self._lock, contextlib.suppress(BrokenPipeError), child:  # closes its pipes
+            self._children.discard(child)
+
+    def _started(self, report: dict[str, Any] | None) -> None:
+        with self._lock:
+            self._starting -= 1
+            if self.ready.done() or self._stopping.is_set():
+                return
+            if report is None:
+                self.ready.set_exception(
+                    CovecError("a process died as it started; see the log, and the memory limit")
+                )
+            elif report:
+                error = CovecError(report["error"])
+                error.exit_status = report["exit_status"]
+                self.ready.set_exception(error)
+            elif not self._starting:
+                self.ready.set_result(None)
+
+
+@contextlib.contextmanager
+def _supervising(
+    stores: list[str], settings: Settings, processes: int, log_level: str
+) -> Iterator[Running]:
+    if sys.platform != "linux":
+        raise BadInputError("only Linux spreads a port's connections; leave out --processes")
+    check_sources(parse_sources(stores), settings)
+    settings.credentials()
+    with (
+        ports.claim(settings.host, settings.port) as held,
+        tempfile.TemporaryDirectory(prefix="covec-metrics-") as metrics_folder,
+    ):
+        # The claim has shown that no other server is here. Now let our own processes in.
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        host, port = held.getsockname()[:2]
+        shared = dataclasses.asdict(dataclasses.replace(settings, host=host, port=port))
+        orders = {"stores": stores, "settings": shared, "log_level": log_level}
+        supervisor = _Supervisor(orders, processes, metrics_folder)
+        with exposing(supervisor.registry, host, settings.metrics_port) as metrics_url:
+            announce(host, port, metrics_url, settings)
+            try:
+                for _ in range(processes):
+                    threading.Thread(target=supervisor.keep_one_running, daemon=True).start()
+                yield Running(ports.address(host, port), metrics_url, supervisor.ready)
+            finally:
+                supervisor.stop(settings.drain_seconds + 5)
+
+
+def _child(
+    stores: list[str], settings: dict[str, Any], log_level: str, is_replacement: bool
+) -> None:
+    events = _prepare_process(log_level)
+    threading.Thread(target=lambda: events.put(os.read(0, 1)), daemon=True).start()
+    # A replacement listens only once it is warm: until then the others take its share.
+    own = Settings(**settings | ({"wait": True} if is_replacement else {}))
+    replica = Replica(parse_sources(stores), own, shared=True)
+    try:
+        if not is_replacement:
+            replica.listen(own.host, own.port)
+        replica.follow()
+        if _is_ready(replica.ready, events):
+            if is_replacement:
+                replica.listen(own.host, own.port)
+            print("{}", flush=True)
+            events.get()
+    except CovecError as error:
+        print(json.dumps({"error": str(error), "exit_status": error.exit_status}), flush=True)
+    finally:
+        replica.drain()
+
+
+if __name__ == "__main__":
+    _child(**json.loads(sys.stdin.readline()))

@@ -1,0 +1,90 @@
+"""Tokens, TLS and mutual TLS."""
+
+import grpc
+import pytest
+import trustme
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from covec.cli.connection import read_token
+from covec.client import Client
+from covec.contract.errors import BadInputError, RetryableError
+from covec.server import Server
+
+
+def finds_paris(address, **options):
+    with Client(address, **options) as client:
+        return client.lookup(["paris"]).found.all()
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("pem"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca")
+    trustme.CA().cert_pem.write_to_path(folder / "other-ca")
+    for name in ("server", "client"):
+        issued = authority.issue_cert("127.0.0.1")
+        issued.cert_chain_pems[0].write_to_path(folder / f"{name}.crt")
+        issued.private_key_pem.write_to_path(folder / f"{name}.key")
+    return folder
+
+
+def test_everything_but_health_needs_the_token(store, health, channel_to):
+    with Server([store], port=0, token="s3cret") as server:
+        assert finds_paris(server.address, token="s3cret")
+        assert health(server.address) == "SERVING"
+        for token in (None, "s3cre", "s3cret2"):
+            with pytest.raises(BadInputError, match="missing or wrong"):
+                finds_paris(server.address, token=token)
+        with Client(server.address) as client, pytest.raises(BadInputError, match="token"):
+            list(client.vocabulary())
+        with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+            ProtoReflectionDescriptorDatabase(channel_to(server.address)).get_services()
+
+
+@pytest.mark.parametrize("saved", [b"s3cret", b"s3cret\n", b"\xef\xbb\xbf s3cret \r\n\r\n"])
+def test_a_token_file_as_editors_save_it(saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("COVEC_TOKEN", "from-the-environment")
+    (tmp_path / "token").write_bytes(saved)
+    assert read_token(tmp_path / "token") == "s3cret"
+    assert read_token(None) == "from-the-environment"
+
+
+@pytest.mark.parametrize("saved", [b"", b"\n", b"two\nlines", "s3cret".encode("utf-16")])
+def test_a_bad_token_never_leaves_the_server_open(saved, tmp_path, store, covec):
+    (tmp_path / "token").write_bytes(saved)
+    result = covec("serve", store, "--port", 0, "--token-file", tmp_path / "token")
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "token" in result.stderr
+
+
+def test_tls(store, pem):
+    with Server([store], port=0, tls_cert=pem / "server.crt", tls_key=pem / "server.key") as server:
+        assert finds_paris(server.address, tls_ca=pem / "ca")
+        for options in ({}, {"tls_ca": pem / "other-ca"}):
+            with pytest.raises(RetryableError):
+                finds_paris(server.address, timeout=0.5, **options)
+
+
+def test_mutual_tls_from_the_command_line(store, pem, covec):
+    files = {"tls_cert": pem / "server.crt", "tls_key": pem / "server.key"}
+    with Server([store], port=0, tls_client_ca=pem / "ca", **files) as server:
+        ask = "similarity", f"grpc://{server.address}", "paris", "paris", "--tls-ca", pem / "ca"
+        known = covec(*ask, "--tls-cert", pem / "client.crt", "--tls-key", pem / "client.key")
+        assert (known.returncode, float(known.stdout)) == (0, 1)
+        assert covec(*ask, "--timeout", 0.5).returncode == 75
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"tls_cert": "server.crt"}, "needs both"),
+        ({"tls_client_ca": "ca"}, "needs both"),
+        ({"tls_cert": "server.crt", "tls_key": "client.key"}, "its unencrypted key"),
+        ({"tls_cert": "server.crt", "tls_key": "server.key", "tls_client_ca": "server.key"}, "PEM"),
+    ],
+)
+def test_unusable_tls_files_are_named(files, reason, store, pem):
+    with pytest.raises(BadInputError, match=reason):
+        Server([store], port=0, **{flag: pem / name for flag, name in files.items()}).__enter__()

@@ -1,0 +1,166 @@
+"""The same queries through Model, Client and AsyncClient give the same answers and errors."""
+
+import asyncio
+import dataclasses
+import inspect
+
+import numpy as np
+import pytest
+
+from covec.client import AsyncClient, Client
+from covec.contract.answers import Hits
+from covec.contract.errors import CovecError
+from covec.model import Model
+from covec.server import Server
+from covec.v1 import limits
+from handmade import publish, random_arrays
+
+VECTOR = np.linspace(-1, 1, 8, dtype=np.float32)
+TRIPLES = [("paris", "france", "rome"), ("paris", "zzz", "rome"), ("w1", "w2", "W3")]
+MANY = [f"w{i % 310}" for i in range(2 * limits.LOOKUP_WORDS + 1)]
+
+ANSWERED = {
+    "lookup": lambda m: m.lookup(["paris", "zzz", "PARIS", "cafe\u0301", "東京", "", "a b"]),
+    "lookup nothing": lambda m: m.lookup([]),
+    "lookup unit": lambda m: m.lookup(iter(["rome", "zzz"]), unit=True),
+    "lookup spelling": lambda m: m.lookup(["parisian", "zzz", "paris"], spelling=True),
+    "lookup in parts": lambda m: m.lookup(MANY),
+    "lookup past the message limit": lambda m: m.lookup(["x" * 1000] * 4300 + ["paris"]),
+    "neighbors": lambda m: m.neighbors("Paris"),
+    "neighbors all": lambda m: m.neighbors("paris", 1000),
+    "neighbors of words": lambda m: m.neighbors(["paris", "rome"], 3, negative=["w1"], exact=True),
+    "neighbors of a vector": lambda m: m.neighbors(VECTOR, negative=["w1"]),
+    "neighbors of a list": lambda m: m.neighbors([1, 2, 3, 4, 5, 6, 7, 8]),
+    "neighbors among": lambda m: m.neighbors("paris", among={"w1", "w2", "zzz"}, exclude=["w2"]),
+    "neighbors among none": lambda m: m.neighbors("paris", among=[]),
+    "neighbors common": lambda m: m.neighbors("paris", min_count=1480),
+    "neighbors spelling": lambda m: m.neighbors("parisian", spelling=True),
+    "neighbors batch": lambda m: m.neighbors_batch(
+        ["paris", "zzz", VECTOR, ["w1", "w2"]], 4, negatives=[[], [], ["w3"], ["yyy"]]
+    ),
+    "neighbors of a matrix": lambda m: m.neighbors_batch(np.array([VECTOR, -VECTOR])),
+    "neighbors in parts": lambda m: m.neighbors_batch(MANY[:1100], 1),
+    "neighbors of nothing": lambda m: m.neighbors_batch([]),
+    "3cosadd": lambda m: m.analogy("paris", "france", "rome"),
+    "3cosmul": lambda m: m.analogy("paris", "france", "rome", 3, method="3cosmul"),
+    "gauge-free": lambda m: m.analogy("w1", "w2", "w3", method="gauge-free", among=["w4", "w5"]),
+    "analogy spelling": lambda m: m.analogy("parisian", "france", "rome", spelling=True),
+    "analogy batch": lambda m: m.analogy_batch(TRIPLES, 2, method="gauge-free"),
+    "similarity": lambda m: m.similarity("paris", "parisian", spelling=True),
+    "similarity batch": lambda m: m.similarity_batch([("w1", "w1"), ("w1", "zzz"), ("w2", "w3")]),
+    "embed": lambda m: m.embed(["Paris, France!", "", "zzz parisian"], spelling=True),
+    "embed nothing": lambda m: m.embed([]),
+    "embed in parts": lambda m: m.embed(MANY[:1100]),
+    "infer": lambda m: m.infer("parisian", ["a parisian in rome", "w1 w2 Parisian w3"]),
+    "suggest": lambda m: m.suggest("pariss"),
+    "info": lambda m: m.info(),
+}
+REFUSED = {
+    "unknown word": lambda m: m.neighbors("zzz"),
+    "unknown word in an analogy": lambda m: m.analogy("paris", "zzz", "yyy"),
+    "unknown word in a pair": lambda m: m.similarity("paris", "zzz"),
+    "one string for a list": lambda m: m.lookup("paris"),
+    "one string for a filter": lambda m: m.neighbors("paris", among="rome"),
+    "empty query": lambda m: m.neighbors([]),
+    "short vector": lambda m: m.neighbors(VECTOR[:3]),
+    "zero vector": lambda m: m.neighbors(0 * VECTOR),
+    "nan": lambda m: m.neighbors(np.nan * VECTOR),
+    "negative count": lambda m: m.neighbors("paris", min_count=-1),
+    "no relation": lambda m: m.analogy("w1", "w1", "w2", method="gauge-free"),
+    "no evidence": lambda m: m.infer("zzz", ["paris rome"]),
+}
+REFUSED_IN_OTHER_WORDS = {
+    "k of 0": lambda m: m.neighbors("paris", 0),
+    "fractional k": lambda m: m.neighbors("paris", 2.5),
+    "no such method": lambda m: m.analogy("w1", "w2", "w3", method="guess"),
+    "a number for a word": lambda m: m.lookup([7]),
+    "a matrix for a vector": lambda m: m.neighbors(np.array([VECTOR, VECTOR])),
+    "short triple": lambda m: m.analogy_batch([("w1", "w2")]),
+    "too few negatives": lambda m: m.neighbors_batch(["w1", "w2"], negatives=[[]]),
+}
+
+
+class Near(float):
+    """BLAS rounds a score differently in batches of different sizes."""
+
+    def __eq__(self, other):
+        return isinstance(other, float) and abs(self - other) < 1e-5
+
+
+def plain(value):
+    if isinstance(value, float):
+        return Near(value)
+    if isinstance(value, CovecError):
+        return type(value), str(value)
+    if isinstance(value, Hits):
+        return [plain(hit) for hit in value], vars(value)
+    if dataclasses.is_dataclass(value):
+        return type(value), [plain(getattr(value, f.name)) for f in dataclasses.fields(value)]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.flags.writeable, value.tobytes()
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return value
+
+
+@pytest.fixture
+def outcomes(store, server, client):
+    async def ask_async(query):
+        async with AsyncClient(f"grpc://{server.address}/full@1") as remote:
+            return await query(remote)
+
+    def attempt(ask):
+        try:
+            return ask()
+        except CovecError as error:
+            return error
+
+    return lambda query: (
+        attempt(lambda: query(Model.open(store))),
+        attempt(lambda: query(client)),
+        attempt(lambda: asyncio.run(ask_async(query))),
+    )
+
+
+@pytest.mark.parametrize("name", ANSWERED | REFUSED)
+def test_answers_and_errors_agree(name, outcomes):
+    local, remote, awaited = outcomes((ANSWERED | REFUSED)[name])
+    assert isinstance(local, CovecError) == (name in REFUSED), local
+    assert plain(remote) == plain(local)
+    assert plain(awaited) == plain(local)
+
+
+@pytest.mark.parametrize("name", REFUSED_IN_OTHER_WORDS)
+def test_kinds_of_error_agree(name, outcomes):
+    assert all(isinstance(error, ValueError) for error in outcomes(REFUSED_IN_OTHER_WORDS[name]))
+
+
+@pytest.mark.parametrize("remote", [Client, AsyncClient])
+def test_signatures_agree(remote):
+    def parameters(method):
+        found = list(inspect.signature(method).parameters.values())[1:]
+        return [(parameter.name, parameter.kind, parameter.default) for parameter in found]
+
+    shared = [name for name in vars(remote) if name[0] != "_" and hasattr(Model, name)]
+    assert len(shared) == 11
+    for name in shared:
+        assert parameters(getattr(remote, name)) == parameters(getattr(Model, name)), name
+
+
+def test_the_stream_is_the_whole_vocabulary(tmp_path):
+    words, arrays = [f"w{i}" for i in range(1300)], random_arrays(1300, 8)
+    publish(tmp_path, words, arrays)
+
+    async def gather(address):
+        async with AsyncClient(address) as remote:
+            return [rows async for rows in remote.vocabulary(unit=True)]
+
+    with Server([tmp_path], port=0) as server, Client(server.address) as remote:
+        parts, bare = list(remote.vocabulary()), list(remote.vocabulary(words_only=True))
+        unit = np.vstack([rows.vectors for rows in asyncio.run(gather(server.address))])
+    assert len(parts) > 1
+    assert [word for rows in bare for word in rows.words] == words
+    assert {rows.vectors.shape[1] for rows in bare} == {0}
+    assert np.array_equal(np.vstack([rows.vectors for rows in parts]), arrays["vectors"])
+    assert np.array_equal(np.hstack([rows.counts for rows in parts]), arrays["counts"])
+    assert np.allclose(unit * np.linalg.norm(arrays["vectors"], axis=1)[:, None], arrays["vectors"])
