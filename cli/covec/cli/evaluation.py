@@ -32,8 +32,9 @@ _groups_option = click.option(
 
 
 def _is_target(argument: str) -> bool:
-    looks_like_one = "://" in argument or re.search(r"@[0-9]+$", argument)
-    return os.path.isdir(argument) or (bool(looks_like_one) and not os.path.exists(argument))
+    if os.path.exists(argument):
+        return os.path.isdir(os.path.join(argument, "versions"))
+    return bool(re.search(r"@[0-9]+$|^(?!https?:)\w+://", argument))
 
 
 def _print_evaluations(evaluations: list["Evaluation"], titles: list[str]) -> None:
@@ -110,4 +111,147 @@ def evaluate(
         _print_evaluations(evaluations, titles)
 
 
-COMMANDS = [evaluate]
+def _some(words: list[str], most: int) -> str:
+    return ", ".join([*words[:most], "…"] if len(words) > most else words)
+
+
+def _print_changes(changes: dict[str, Any]) -> None:
+    rows: list[tuple[str, object]] = [
+        (
+            f"version {v['version']}",
+            f"{v['words']:,} words, {v['dim']} dimensions, space {v['space']}",
+        )
+        for v in (changes["old"], changes["new"])
+    ]
+    for key in ("added", "gone"):
+        rows.append((f"words {key}", f"{len(changes[key]):,}  {_some(changes[key], 8)}"))
+    print_table(
+        [
+            *rows,
+            ("compared", f"the {changes['compared']:,} most frequent shared words"),
+            ("mean cosine", changes["mean_cosine"]),
+            ("drift", changes["drift"]),
+            ("top-10 overlap among them", changes["neighbor_overlap"]),
+            ("in the whole vocabulary", changes["neighbor_overlap_whole_vocabulary"]),
+        ]
+    )
+    moved = []
+    for word in changes["moved"]:
+        moved.append((word["word"], word["cosine"], "before", ", ".join(word["before"][:6])))
+        moved.append(("", "", "after", ", ".join(word["after"][:6])))
+    if moved:
+        click.echo()
+        print_table(moved, ("moved most", "cosine", "", "neighbours"))
+
+
+@click.command()
+@click.argument("store")
+@click.argument("old", type=click.IntRange(1))
+@click.argument("new", type=click.IntRange(1))
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    default=20_000,
+    show_default=True,
+    help="Compare this many of the most frequent shared words.",
+)
+@click.option(
+    "-k", type=click.IntRange(0), default=10, show_default=True, help="Moved words to list."
+)
+@json_option
+def diff(store: str, old: int, new: int, top: int, k: int, as_json: bool) -> None:
+    """Show what changed between two versions.
+
+    Vectors are compared as a consumer sees them, with no alignment.
+    """
+    from covec.evaluate.diff import compare
+    from covec.model import Model
+
+    changes = compare(Model.open(store, old), Model.open(store, new), top, k)
+    if not changes["same_space"]:
+        differ = "spaces" if changes["old"]["dim"] == changes["new"]["dim"] else "dimensions"
+        log.warning(
+            "the versions have different %s: vectors taken from version %d do not apply to "
+            "version %d, and only their neighbours compare",
+            *(differ, old, new),
+        )
+    if as_json:
+        print_json(changes)
+    else:
+        _print_changes(changes)
+
+
+def _ratio(context: dict[str, Any]) -> str:
+    return "∞" if context["ratio"] is None else f"{context['ratio']:.3g}"
+
+
+def _print_explanation(found: dict[str, Any]) -> None:
+    a, b = found["a"], found["b"]
+    names = {"count": "count", "pmi": "PMI", "weight": "weight", "target": "target"}
+    names |= {"score": "fitted score", "cosine": "cosine"}
+    print_table([(name, found[key]) for key, name in names.items()], ("pair", f"{a}, {b}"))
+    for word, contexts in ((a, found["contexts_a"]), (b, found["contexts_b"])):
+        if contexts:
+            click.echo()
+            print_table(
+                [(c["context"], f"{c['p_a']:.2e}", f"{c['p_b']:.2e}", _ratio(c)) for c in contexts],
+                (f"more like {word}", f"P(·|{a})", f"P(·|{b})", "ratio"),
+            )
+
+
+@click.command()
+@click.argument("target", metavar="STORE[@VERSION]")
+@click.argument("a")
+@click.argument("b")
+@click.option(
+    "-k", type=click.IntRange(0), default=10, show_default=True, help="Contexts for each word."
+)
+@json_option
+def explain(target: str, a: str, b: str, k: int, as_json: bool) -> None:
+    """Show a pair's count and fit, and the contexts that tell the two words apart."""
+    from covec.evaluate.explain import explain_pair
+    from covec.store.versions import open_target
+
+    found = explain_pair(open_target(target), a, b, k)
+    if as_json:
+        print_json(found)
+    else:
+        _print_explanation(found)
+
+
+@click.command()
+@click.argument("target", metavar="STORE[@VERSION]")
+@click.argument("out", metavar="OUT.html")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@_relation_option
+@_groups_option
+@click.option(
+    "--word",
+    "words",
+    multiple=True,
+    help="A word for the neighbour tables and the map. Repeatable.",
+)
+def report(
+    target: str,
+    out: str,
+    files: tuple[str, ...],
+    relations: tuple[str, ...],
+    groups: tuple[str, ...],
+    words: tuple[str, ...],
+) -> None:
+    """Write one self-contained HTML page about a version, with its scores on each FILE."""
+    from covec.evaluate.report.page import render_report
+    from covec.evaluate.testsets import read_test_sets
+    from covec.formats.destination import whole_file
+    from covec.store.versions import open_target
+
+    # If OUT were forgotten, the first test set would be overwritten.
+    if not out.lower().endswith((".html", ".htm")):
+        raise BadInputError(f"the report's name must end in .html, and {out} does not")
+    version, tests = open_target(target), read_test_sets(files, relations, groups)
+    with whole_file(out) as file:
+        file.write(render_report(version, tests, words).encode())
+    log.info("wrote the report on version %d to %s", version.number, out)
+
+
+COMMANDS = [evaluate, diff, explain, report]

@@ -58,15 +58,17 @@ class Examinee:
         k: int,
         among: Sequence[str] | None = None,
     ) -> Iterator[Hits | None]:
-        """The exact hits for each a : b :: c : ?, or None where a word has no vector."""
+        """The exact hits for each a : b :: c : ?, or None where it cannot be asked."""
         step = max(1, _HITS_PER_BATCH // k)
-        spelling = self.spelling and method != "gauge-free"  # which reads the factors alone
         for start in range(0, len(triples), step):
             batch = triples[start : start + step]
-            for hits in self.model.analogy_batch(
-                batch, k, method=method, among=among, exact=True, spelling=spelling
-            ):
-                yield None if isinstance(hits, KeyError) else hits
+            # The gauge-free solver refuses a : a, which shows no relation.
+            askable = [t for t in batch if t[0] != t[1] or method != "gauge-free"]
+            answers = self.model.analogy_batch(
+                askable, k, method=method, among=among, exact=True, spelling=self.spelling
+            )
+            found = dict(zip(askable, answers, strict=True))
+            yield from (hits if isinstance(hits := found.get(t), Hits) else None for t in batch)
 
     def answers(
         self,

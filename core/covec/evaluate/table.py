@@ -31,6 +31,10 @@ def _text(path: Location) -> str:
     try:
         with Path(path).expanduser().open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
+    except IsADirectoryError:
+        raise BadInputError(
+            f"{path} is a folder; name the test sets in it, as in {path}/*"
+        ) from None
     except OSError as error:
         raise BadInputError(f"cannot read the test set {path}: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
@@ -79,6 +83,9 @@ def read_table(path: Location, columns: int) -> list[Row]:
         raise BadInputError(f"{path} is not plain text; save it as UTF-8 text")
     try:
         separator = _separator(list(kept.values()), columns)
-        return [Row(number, _split(line.strip(" "), separator)) for number, line in kept.items()]
+        rows = [Row(number, _split(line.strip(" "), separator)) for number, line in kept.items()]
     except csv.Error as error:
         raise BadInputError(f"{path} is not a test set: {error}") from None
+    # If dropping the empty cells evens the rows out, they only lined the columns up for the eye.
+    packed = [Row(row.line, list(filter(None, row.cells))) for row in rows if any(row.cells)]
+    return packed if len({len(row.cells) for row in packed}) == 1 else [r for r in rows if r.cells]

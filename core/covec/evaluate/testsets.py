@@ -24,6 +24,7 @@ _RATING_COLUMN = re.compile(
     r"score|rating|sim(ilarity)?|relatedness|simlex-?999|(human )?\(?(mean|average)\)?|gold",
     re.IGNORECASE,
 )
+_SECTION_COLUMN = re.compile(r"section|category|type|relation", re.IGNORECASE)
 _COLUMN_NAME = re.compile(
     r"(word|term|item)s?[ _-]?([1-4a-d]|one|two|three|four)?|[a-d]\*?|target|answer|expected"
     r"|head|tail|source|from|to|subject|object|label|group|category|class|topic|sector",
@@ -90,6 +91,8 @@ def _words(path: Location, row: Row, count: int, layout: str) -> list[str]:
 
 def _analogies(path: Location, rows: list[Row]) -> list[list[Any]]:
     section, questions = "", []
+    if rows and _SECTION_COLUMN.fullmatch(rows[0].cells[0]) and len(rows[0].cells) == 5:
+        return [_words(path, row, 5, "a section, then a b c d") for row in rows[1:]]
     for row in _without_header(rows):
         if row.section is not None:
             section = row.section
@@ -177,7 +180,7 @@ def read_test_set(path: Location) -> TestSet:
         )
     if width > 2 and numeric:
         return _test_set(path, "pairs", _pairs(path, rows, numeric))
-    if width == 4:
+    if width == 4 or (width == 5 and _SECTION_COLUMN.fullmatch(rows[0].cells[0])):
         return _test_set(path, "analogies", _analogies(path, rows))
     raise _refuse(
         path,

@@ -1,0 +1,127 @@
+"""Why two words stand as they do: their cell of the counts, and the contexts that part them."""
+
+import logging
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from covec.contract.errors import UnknownWordError
+from covec.evaluate import fitted
+from covec.evaluate.statistics import Floats, finite
+from covec.model import Model
+from covec.store.arrays import read_array
+from covec.store.counts import Counts, read_rows
+from covec.store.files import Document
+from covec.store.versions import Version
+
+log = logging.getLogger(__name__)
+
+
+class _Profiles(NamedTuple):
+    """Two words' distributions over contexts."""
+
+    contexts: list[str]
+    shares: Floats  # (2, contexts): P(j | a) and P(j | b)
+    floor: float  # added to both shares for ranking, so that one stray pair cannot lead
+
+
+def require_keys(model: Model, words: list[str]) -> list[str]:
+    keys = model.lookup(words).keys
+    for word, key in zip(words, keys, strict=True):
+        if key is None:
+            raise UnknownWordError(word, model.suggest(word))
+    return [key for key in keys if key is not None]
+
+
+def _count_row(version: Version, counts: Counts, word_id: int) -> Floats:
+    block = next(block for block in counts.blocks if word_id < block["stop"])
+    cells = read_rows(version.store, block, word_id, word_id + 1)
+    row = np.zeros(counts.size)
+    row[cells.columns] = cells.values
+    return row
+
+
+def _score_rows(version: Version, ids: list[int]) -> Floats:
+    """s_ij = w_i·c_j + b_i + b̃_j for the given words i and every context j."""
+    W = np.concatenate([version.reader("W").rows(i, i + 1) for i in ids]).astype(np.float64)
+    scores = np.hstack([W @ C.T for C in version.reader("C").chunks()])
+    if "b" in version.arrays:
+        scores += version.read("b")[ids, None] + version.read("b_context")
+    return scores
+
+
+def _from_counts(version: Version, counts: Counts, keys: list[str]) -> tuple[Document, _Profiles]:
+    contexts = read_array(version.store, counts.words).tolist()
+    i, j = ids = [contexts.index(key) for key in keys]
+    rows = np.array([_count_row(version, counts, word_id) for word_id in ids])
+    row_sums, column_sums = (
+        read_array(version.store, sums) for sums in (counts.row_sums, counts.column_sums)
+    )
+    count = float(rows[0, j])
+    cell = {"count": count}
+    if count:
+        cell["pmi"] = math.log(count * row_sums.sum() / (row_sums[i] * column_sums[j]))
+    if objective := fitted.objective(version):
+        word = objective.terms(row_sums[[i]], row_sums)
+        context = objective.terms(column_sums[[j]], column_sums)
+        weight, offset = word.weight * context.weight, word.offset + context.offset
+        target: Floats = np.zeros(1)
+        if count:
+            weight, target = objective.seen(np.array([count]), weight, offset)
+        cell["weight"] = weight.item()
+        if cell["weight"]:
+            cell["target"] = (target + offset).item()
+    totals = np.maximum(row_sums[ids], counts.smallest)
+    return cell, _Profiles(contexts, rows / totals[:, None], 1 / totals.min())
+
+
+def _from_scores(version: Version, model: Model, scores: Floats) -> _Profiles:
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    if not ("b_context" in version.arrays and version.read("b_context").any()):
+        shares *= np.maximum(model.counts, 1)  # without biases a score is a PMI, not a log count
+    return _Profiles(model.words, shares / shares.sum(axis=1, keepdims=True), 1 / len(model))
+
+
+def _telling_contexts(profiles: _Profiles, side: int, limit: int) -> list[Document]:
+    own, other = profiles.shares[side], profiles.shares[1 - side]
+    contrast = (own + profiles.floor) / (other + profiles.floor)
+    best = np.argsort(-contrast, kind="stable")[:limit]
+    return [
+        {"context": profiles.contexts[j], "p_a": a, "p_b": b, "ratio": finite(a / b) if b else None}
+        for j in best[contrast[best] > 1].tolist()
+        for a, b in [profiles.shares[:, j].tolist()]
+    ]
+
+
+def explain_pair(version: Version, a: str, b: str, limit: int = 10) -> Document:
+    """What the version lacks the means for is None. `basis` says what the contexts come from."""
+    model = Model(version)
+    keys = require_keys(model, [a, b])
+    cell: Document = dict.fromkeys(("count", "pmi", "weight", "target", "score"))
+    basis = profiles = None
+    if fitted.has_factors(version):
+        ids = [model.words.index(key) for key in keys]
+        scores = _score_rows(version, ids)
+        cell["score"] = float(scores[0, ids[1]])
+        basis, profiles = "scores", _from_scores(version, model, scores)
+    if counts := fitted.counts_of(version):
+        counted, profiles = _from_counts(version, counts, keys)
+        basis, cell = "counts", cell | counted
+    elif profiles:
+        log.info("%s; these ratios come from its fitted scores", fitted.why_no_counts(version))
+    else:
+        log.info(
+            "%s, and it has no context vectors: there is only the cosine",
+            fitted.why_no_counts(version),
+        )
+    return {
+        "version": version.number,
+        "a": keys[0],
+        "b": keys[1],
+        "cosine": model.similarity(*keys),
+        **cell,
+        "basis": basis,
+        "contexts_a": _telling_contexts(profiles, 0, limit) if profiles else [],
+        "contexts_b": _telling_contexts(profiles, 1, limit) if profiles else [],
+    }

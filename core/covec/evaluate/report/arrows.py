@@ -1,0 +1,121 @@
+"""A relation's arrows from head to tail, under gauges that all give the same scores."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from covec.evaluate.examinee import Examinee
+from covec.evaluate.relations import known_facts
+from covec.evaluate.report.drawing import Label, labelled, leading_plane
+from covec.evaluate.statistics import Floats, finite, mean
+from covec.evaluate.testsets import TestSet
+from covec.model import gauge
+from covec.model.exact import unit
+from covec.store.versions import Version
+
+WIDTH, HEIGHT = 460, 340
+_MOST_FACTS = 10
+_CONDITION = 100
+
+# Drawn when the user names no relation.
+_FAMILIAR = {
+    "country → capital": "france paris, germany berlin, italy rome, spain madrid, japan tokyo, "
+    "russia moscow, greece athens, egypt cairo, poland warsaw, china beijing",
+    "city → state": "houston texas, boston massachusetts, chicago illinois, denver colorado, "
+    "atlanta georgia, miami florida, toronto ontario, munich bavaria",
+}
+
+
+class Factors(NamedTuple):
+    W: Floats
+    moments: tuple[Floats, Floats]  # of words and of contexts
+
+
+class Panel(NamedTuple):
+    gauge: str
+    labels: dict[str, Label]
+    accuracy: float | None  # 3CosAdd among the tails drawn
+
+
+class Figure(NamedTuple):
+    name: str
+    facts: list[tuple[str, str]]
+    panels: list[Panel]
+    gauge_free: float | None  # the same accuracy by the solver that no gauge affects
+
+
+def read_factors(version: Version) -> Factors:
+    words, contexts = (
+        np.sum([gauge.moments(rows, np.zeros(len(rows))) for rows in reader.chunks()], axis=0)
+        for reader in map(version.reader, ("W", "C"))
+    )
+    return Factors(version.read("W"), (words, contexts))
+
+
+def default_relations(examinee: Examinee, tests: list[TestSet]) -> list[TestSet]:
+    """The first analogy section, or else familiar relation, of which the model knows enough."""
+    candidates: dict[str, list[list[str]]] = {}
+    for test in tests:
+        for section, a, b, c, d in test["rows"] if test["kind"] == "analogies" else ():
+            candidates.setdefault(section or test["name"], []).extend([[a, b], [c, d]])
+    candidates |= {name: list(map(str.split, text.split(","))) for name, text in _FAMILIAR.items()}
+    relations = (TestSet(name=name, kind="relation", rows=r) for name, r in candidates.items())
+    return list(
+        itertools.islice((r for r in relations if len(known_facts(examinee, r).heads) > 2), 1)
+    )
+
+
+def _under_gauges(factors: Factors, ids: list[int]) -> dict[str, Floats]:
+    W = factors.W[ids]
+    dim = W.shape[1]
+    left, right = np.linalg.qr(np.random.default_rng(0).standard_normal((2, dim, dim))).Q
+    A = left * np.geomspace(1, _CONDITION, dim) @ right
+    gauges = {
+        "Whitened, UΣ⁰": gauge.canonical(*factors.moments, power=0),
+        "All weight on the words, UΣ": gauge.canonical(*factors.moments, power=1),
+        f"A random basis of condition {_CONDITION}": gauge.affine(A, np.zeros(dim), np.zeros(dim)),
+    }
+    moved = {name: gauge.substitute(g.words, W, np.zeros(len(W)))[0] for name, g in gauges.items()}
+    return {"W as stored": W, **moved}
+
+
+def draw_relation(examinee: Examinee, factors: Factors | None, test: TestSet) -> Figure:
+    known, model = known_facts(examinee, test), examinee.model
+    facts = [(head, own[0]) for head, own in zip(known.heads, known.tails, strict=True)]
+    facts = [(head, tail) for head, tail in facts if head != tail][:_MOST_FACTS]
+    if not facts:
+        return Figure(test["name"], [], [], None)
+    words = list(dict.fromkeys(word for fact in facts for word in fact))
+    tails = list(dict.fromkeys(tail for _, tail in facts))
+    questions = [
+        (a, b, c, d) for (a, b), (c, d) in itertools.permutations(facts, 2) if d not in (a, b)
+    ]
+
+    def accuracy(answers: list[str | None]) -> float | None:
+        marks = [answer == question[3] for answer, question in zip(answers, questions, strict=True)]
+        return finite(mean(np.array(marks)))
+
+    ids = [model.words.index(word) for word in words]
+    views = _under_gauges(factors, ids) if factors else {"As stored": model.vectors[ids]}
+    panels, first = [], None
+    for name, vectors in views.items():
+        # These gauges are no stored version, so no Model can search them; nor need it, for so few.
+        of = dict(zip(words, unit(vectors.astype(np.float32)), strict=True))
+        answers: list[str | None] = [
+            max(
+                (x for x in tails if x not in (a, b, c)),
+                key=lambda x: of[x] @ (of[b] - of[a] + of[c]),
+            )
+            for a, b, c, _ in questions
+        ]
+        plane = leading_plane(vectors)
+        first = plane if first is None else first
+        plane = plane * np.where(
+            (plane * first).sum(axis=0) < 0, -1, 1
+        )  # a mirror image is no change
+        labels = labelled(words, plane, WIDTH, HEIGHT)
+        panels.append(Panel(name, dict(zip(words, labels, strict=True)), accuracy(answers)))
+    triples = [question[:3] for question in questions]
+    gauge_free = accuracy(examinee.answers(triples, "gauge-free", tails)) if factors else None
+    return Figure(test["name"], facts, panels, gauge_free)

@@ -1,0 +1,102 @@
+"""Gathers the report's parts, and renders them with everything escaped."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from covec.contract.answers import Hits
+from covec.contract.errors import BadInputError
+from covec.evaluate import fitted, layout
+from covec.evaluate.examinee import Examinee
+from covec.evaluate.explain import require_keys
+from covec.evaluate.report import arrows, drawing, weights
+from covec.evaluate.scores import score_tests
+from covec.evaluate.testsets import TestSet
+from covec.model import Model, gauge
+from covec.store.versions import Version
+
+MAX_WORDS = 60
+_DEFAULT_WORDS = 8
+_NEIGHBORS = 8
+_MAP_POINTS = 56
+_MAP_SIZE = 960, 560
+
+
+def _default_words(model: Model) -> list[str]:
+    """Words across the middle frequencies: the commonest are function words, the rarest noisy."""
+    by_frequency = [model.words[i] for i in np.argsort(-model.counts, kind="stable")[:20_000]]
+    plain = [word for word in by_frequency if len(word) > 3 and word.isalpha()]
+    words = plain if 4 * len(plain) > len(by_frequency) else by_frequency
+    places = np.geomspace(max(1, len(words) / 50), max(1, len(words) / 3), _DEFAULT_WORDS)
+    return list(dict.fromkeys(words[int(place) - 1] for place in places))
+
+
+def _word_map(model: Model, neighbors: dict[str, Hits]) -> list[tuple[drawing.Label, int, bool]]:
+    """Each chosen word and its nearest few: its label, which chosen word's it is, and if chosen."""
+    owners = {word: place for place, word in enumerate(neighbors)}
+    for place, hits in enumerate(neighbors.values()):
+        for hit in hits[: max(0, _MAP_POINTS // len(neighbors) - 1)]:
+            owners.setdefault(hit.word, place)
+    points = drawing.cosine_map(model.lookup(owners, unit=True).vectors.astype(np.float64))
+    labels = drawing.labelled(list(owners), points, *_MAP_SIZE)
+    return [(label, owners[label.word], label.word in neighbors) for label in labels]
+
+
+def _visible(value: Any) -> Any:
+    """Spell out control and direction characters, which could hide or reorder what is shown."""
+    if type(value) is not str:  # markup that a macro made has been through here already
+        return f"{value:.1f}" if isinstance(value, float) else value
+    return "".join(
+        ascii(c)[1:-1]
+        if unicodedata.category(c) in ("Cc", "Cf", "Cs") and c not in "\u200c\u200d"
+        else c
+        for c in value
+    )
+
+
+def render_report(version: Version, tests: list[TestSet], words: Sequence[str] = ()) -> str:
+    if len(words) > MAX_WORDS:
+        raise BadInputError(f"a report shows at most {MAX_WORDS} words, not {len(words)}")
+    model = Model(version)
+    examinee = Examinee(model)
+    chosen = require_keys(model, list(words)) if words else _default_words(model)
+    neighbors = {word: model.neighbors(word, _NEIGHBORS, exact=True) for word in chosen}
+    factors = arrows.read_factors(version) if fitted.has_factors(version) else None
+    spectrum = gauge.spectrum(*factors.moments).tolist() if factors else None
+    objective = version.description.training.get("objective")
+    counts = fitted.counts_of(version)
+    evaluation = score_tests(model, tests)
+    relations = [test for test in tests if test["kind"] == "relation"]
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"with_error": layout.with_error, "coverage": layout.coverage}
+    return environment.get_template("report.html").render(
+        # The store's name alone: a report gets passed around, and an address may hold a secret.
+        store=version.store.root.rpartition("/")[2],
+        info=model.info(),
+        training=drawing.curve(objective) if objective else None,
+        spectrum=drawing.curve(spectrum, from_zero=True) if spectrum else None,
+        weights=weights.weight_shares(version, counts) if counts else None,
+        why_no_counts=fitted.why_no_counts(version),
+        bins=weights.BINS,
+        summary={key: evaluation.get(key) for key in layout.SUMMARY},
+        lines=list(layout.lines([evaluation])),
+        neighbors=neighbors,
+        word_map=_word_map(model, neighbors),
+        map_size=_MAP_SIZE,
+        relations=[
+            arrows.draw_relation(examinee, factors, relation)
+            for relation in relations or arrows.default_relations(examinee, tests)
+        ],
+        panel_size=(arrows.WIDTH, arrows.HEIGHT),
+    )
