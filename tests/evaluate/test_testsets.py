@@ -1,4 +1,8 @@
+import contextlib
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from covec.contract.errors import BadInputError
 from covec.evaluate import table
@@ -17,6 +21,7 @@ PAIRS = [["tiger", "cat", 7.35], ["café", "bar", 6.0], ["old", "new", 1.5]]
         'a,b,sim,,\n"tiger","cat","7,35",,\ncafé,bar,6,,\nold,new,15e-1,,\n',
         "tiger cat 7,35\ncafé bar 6,0\nold new 1,5\n",
         "Word 1 Word 2 Human (mean)\ntiger cat 7.35\ncafé bar 6\nold new 1.5\n",
+        "Ratings,,\nfirst,second,value\ntiger,cat,7.35\ncafé,bar,6\nold,new,1.5\n",
         "My ratings\n\nfirst,second,value\ntiger,cat,7.35\ncafé,bar,6\nold,new,1.5\n",
         "tiger-n cat-n 7.35\ncafé-n bar-n 6\nold-j new-j 1.5\n",
         "tiger\tcat\tN\t7.35\tHYPER\ncafé\tbar\tN\t6\tNONE\nold\tnew\tA\t1.5\tANTONYMS\n",
@@ -78,6 +83,9 @@ def test_analogies_read_the_same_however_they_were_saved(write, text, section):
         ("a b 1\nc d high\ne f 3\n", "line 2: the rating 'high' is not a number"),
         ("a b NaN\nc d 2\ne f 3\n", "line 1: the rating 'NaN' is not a number"),
         ("a b 1\nc d 1e999\ne f 3\n", "line 2: the rating '1e999' is not a number"),
+        ("a b\nc d 2\ne f 3\n", "line 1: the rating '' is not a number"),
+        ("a,b,about 5\nc,d,2\ne,f,3\n", "line 1: the rating 'about 5' is not a number"),
+        ("a,b,score\nc,d,high\ne,f,3\ng,h,4\n", "line 2: the rating 'high' is not a number"),
         ("a b 1\nc d\ne f 3\n", "line 2: the rating '' is not a number"),
         ("a,b,1\nc,d,2,5\ne,f,3\n", "line 2: expected two words and a rating"),
         ("a,b,7,35\nc,d,2,5\n", "line 1: cannot tell which columns"),
@@ -104,5 +112,20 @@ def test_files_past_the_limits_are_refused(write):
 def test_two_column_files_lose_their_header_and_repeats(write):
     path = write("Head,Tail\nnew york,ny\nrome,italy\nrome,italy\n")
     assert read_relation(path)["rows"] == [["new york", "ny"], ["rome", "italy"]]
+    assert read_groups(write("label,word\nanimal,cat\n"))["rows"] == [["cat", "animal"]]
     with pytest.raises(BadInputError, match="line 2: expected 2 fields"):
         read_groups(write("cat animal\nguinea pig animal\ndog animal\n"))
+
+
+CELLS = st.sampled_from(["a", "word1", "score", "1", "2,5", "", '"', ": s", "#", "N", "\xa0"])
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(CELLS, max_size=6), max_size=5), st.sampled_from("\t;, "))
+def test_any_table_is_read_whole_or_refused(write, rows, separator):
+    path = write("\n".join(map(separator.join, rows)))
+    for read in (read_test_set, read_relation):
+        with contextlib.suppress(BadInputError):
+            found = read(path)
+            width = {"analogies": 5, "pairs": 3, "relation": 2}[found["kind"]]
+            assert {len(row) for row in found["rows"]} == {width}

@@ -86,6 +86,7 @@ def read_table(path: Location, columns: int) -> list[Row]:
         rows = [Row(number, _split(line.strip(" "), separator)) for number, line in kept.items()]
     except csv.Error as error:
         raise BadInputError(f"{path} is not a test set: {error}") from None
+    rows = [row for row in rows if row.cells]
     # If dropping the empty cells evens the rows out, they only lined the columns up for the eye.
-    packed = [Row(row.line, list(filter(None, row.cells))) for row in rows if any(row.cells)]
-    return packed if len({len(row.cells) for row in packed}) == 1 else [r for r in rows if r.cells]
+    packed = [Row(row.line, [cell for cell in row.cells if cell]) for row in rows]
+    return packed if len({len(row.cells) for row in packed}) == 1 else rows

@@ -18,16 +18,17 @@ Kind = Literal["analogies", "pairs", "relation", "groups"]
 MAX_GROUP_WORDS = 5_000  # every pair of them is ranked
 
 _NUMBER = re.compile(r"[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
-_MISSING = re.compile(r"n/?a|nan|null|none|inf", re.IGNORECASE)
+_BROKEN = re.compile(r"n/?a|nan|null|none|inf|.* [0-9.,]+", re.IGNORECASE)
 _WORD_COLUMN = re.compile(r"(word|term|item|w)[ _-]?([1-4a-d]|one|two|three|four)", re.IGNORECASE)
 _RATING_COLUMN = re.compile(
     r"score|rating|sim(ilarity)?|relatedness|simlex-?999|(human )?\(?(mean|average)\)?|gold",
     re.IGNORECASE,
 )
 _SECTION_COLUMN = re.compile(r"section|category|type|relation", re.IGNORECASE)
+_SECOND_COLUMN = re.compile(r"tail|target|to|object|label|group|category|class", re.IGNORECASE)
 _COLUMN_NAME = re.compile(
-    r"(word|term|item)s?[ _-]?([1-4a-d]|one|two|three|four)?|[a-d]\*?|target|answer|expected"
-    r"|head|tail|source|from|to|subject|object|label|group|category|class|topic|sector",
+    r"(word|term|item)s?[ _-]?([1-4a-d]|one|two|three|four)?|[a-d]\*?|answer|expected"
+    rf"|head|source|from|subject|{_SECOND_COLUMN.pattern}",
     re.IGNORECASE,
 )
 _PART_OF_SPEECH = re.compile(r"[nvajr]|noun|verb|adj(ective)?|adv(erb)?", re.IGNORECASE)
@@ -125,7 +126,7 @@ def _pair_columns(path: Location, header: list[str], rows: list[Row]) -> tuple[i
 
 
 def _pairs(path: Location, rows: list[Row], numeric: list[int]) -> list[list[Any]]:
-    start = next((i for i, row in enumerate(rows) if not _is_heading(row, numeric)), 0)
+    start = _heading_length(rows, numeric)
     header = rows[start - 1].cells if start else []
     if start > 1 or (header and not any(map(_RATING_COLUMN.fullmatch, header))):
         log.info("%s: took what comes before line %d as a heading", path, rows[start].line)
@@ -143,12 +144,14 @@ def _pairs(path: Location, rows: list[Row], numeric: list[int]) -> list[list[Any
     return _without_tags(path, pairs)
 
 
-def _is_heading(row: Row, numeric: list[int]) -> bool:
-    """A title or a header, as opposed to a pair, even one whose rating is broken."""
-    cells = (_cell(row, column) for column in numeric)
-    return len(row.cells) <= numeric[0] or any(
-        cell[:1].isalpha() and not _MISSING.fullmatch(cell) for cell in cells
-    )
+def _heading_length(rows: list[Row], numeric: list[int]) -> int:
+    """How many rows lead up to and include a header. A pair whose rating is broken is no header."""
+    for place, row in enumerate(rows):
+        if len(row.cells) > numeric[0]:  # a shorter row may be a title
+            cells = [_cell(row, column) for column in numeric]
+            is_header = any(cell[:1].isalpha() and not _BROKEN.fullmatch(cell) for cell in cells)
+            return place + 1 if is_header and place + 1 < len(rows) else 0
+    return 0
 
 
 def _without_tags(path: Location, pairs: list[list[Any]]) -> list[list[Any]]:
@@ -190,8 +193,10 @@ def read_test_set(path: Location) -> TestSet:
 
 
 def _two_columns(path: Location, kind: Kind, layout: str) -> TestSet:
-    rows = _without_header([row for row in read_table(path, 2) if row.section is None])
-    distinct = dict.fromkeys(tuple(_words(path, row, 2, layout)) for row in rows)
+    rows = [row for row in read_table(path, 2) if row.section is None]
+    data = _without_header(rows)
+    step = -1 if len(data) < len(rows) and _SECOND_COLUMN.fullmatch(rows[0].cells[0]) else 1
+    distinct = dict.fromkeys(tuple(_words(path, row, 2, layout)[::step]) for row in data)
     return _test_set(path, kind, [list(pair) for pair in distinct])
 
 
