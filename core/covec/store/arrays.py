@@ -141,6 +141,15 @@ class ArrayReader:
                 name = f"c.{first}" + ".0" * (self._array.ndim - 1)
                 raise self._damaged(f"/{name} is damaged: its checksum does not match") from None
 
+    def take(self, ids: NDArray[np.intp]) -> NDArray[Any]:
+        """The rows with these ids, reading only the chunks that hold them."""
+        size = self._array.chunks[0]
+        taken = np.empty((len(ids), *self._array.shape[1:]), self._array.dtype)
+        for start in np.unique(ids // size) * size:
+            inside = (start <= ids) & (ids < start + size)
+            taken[inside] = self.rows(int(start), int(start) + size)[ids[inside] - start]
+        return taken
+
     def chunks(self) -> Iterator[NDArray[Any]]:
         """All rows, a few megabytes at a time. The manifest's hash is verified at the end."""
         seen = xxhash.xxh3_64()

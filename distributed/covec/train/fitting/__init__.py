@@ -1,0 +1,1 @@
+"""The stages from counts to a published version."""

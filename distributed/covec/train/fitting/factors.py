@@ -1,0 +1,127 @@
+"""A factor between half-sweeps: its rows in the store, and what the driver knows of them."""
+
+import mmap
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from distributed import get_worker
+from numpy.typing import NDArray
+
+from covec.contract.errors import CovecError
+from covec.model import gauge
+from covec.store.arrays import ArrayRef, read_array, write_array
+from covec.store.files import Document, Store, unique_name
+from covec.train.kernels.cells import Floats
+from covec.train.kernels.rows import Weighed, aligned_zeros, padded_width
+from covec.train.running.memory import WINDOW_BYTES
+
+Matrix = NDArray[np.floating[Any]]
+
+
+class Moments(NamedTuple):
+    """Sums of rᵀr over augmented rows r, under three weightings."""
+
+    plain: Matrix  # for the gauge and the penalty
+    unseen: Matrix  # by p: the Gram matrix of the unseen cells
+    seen: Matrix  # by the row's share of the seen weight: for the preconditioner
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A change of gauge rewrites no row: it only joins `matrix`, which readers apply."""
+
+    blocks: list[ArrayRef]  # float32 (rows, d+1): the vector, then the bias
+    matrix: Matrix
+    stored_moments: Matrix  # (3, d+2, d+2), of the rows as they are stored
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(*gauge.moved(self.stored_moments, self.matrix))
+
+    def moved(self, matrix: Matrix) -> "Factor":
+        return Factor(self.blocks, self.matrix @ matrix, self.stored_moments)
+
+    def save(self, store: Store, folder: str) -> Document:
+        small = np.concatenate([self.matrix[None], self.stored_moments])
+        return {
+            "blocks": self.blocks,
+            "small": write_array(store, f"{folder}/{unique_name()}", small),
+        }
+
+    @classmethod
+    def load(cls, store: Store, saved: Document) -> "Factor":
+        small = read_array(store, saved["small"])
+        return cls(saved["blocks"], small[0], small[1:])
+
+
+def write_rows(
+    store: Store, folder: str, rows: Floats, cells: Weighed, present: NDArray[np.bool_]
+) -> tuple[ArrayRef, Matrix]:
+    """Store a block of a factor. Returns it and its moments, which leave out absent words."""
+    if not np.isfinite(rows).all():
+        raise CovecError(
+            "the factors stopped being finite, so nothing was published; raise --ridge, "
+            "or check imported counts for extreme values"
+        )
+    augmented = gauge.augmented(rows[:, :-1], rows[:, -1])
+    moments = []
+    for weights in (present, present * cells.unseen, cells.mass):
+        scaled = augmented * np.sqrt(weights, dtype=np.float64)[:, None]
+        moments.append(scaled.T @ scaled)
+    return write_array(store, f"{folder}/{unique_name()}", rows), np.stack(moments)
+
+
+def read_rows(store: Store, block: ArrayRef, matrix: Matrix) -> Floats:
+    """A block's augmented rows times a matrix."""
+    matrix = matrix.astype(np.float32)
+    rows = read_array(store, block) @ matrix[:-1]
+    rows += matrix[-1]
+    return rows
+
+
+class FixedFactor:
+    """A worker's copy of the side that is held still: in memory if it fits, or else on disk.
+
+    Mapped pages count toward a worker's memory, so only a window is mapped at a time. The windows
+    are the same either way, and so is the order of every sum.
+    """
+
+    def __init__(self, size: int, dim: int, blocks: Iterable[Floats], allowance: int) -> None:
+        self.size, self._width = size, padded_width(dim)
+        pages = max(WINDOW_BYTES // (4 * self._width) // 1024, 1)
+        self._window_rows = 1024 * pages  # so that a window starts on a page
+        self._rows: Floats | None = None
+        if fixed_bytes(size, dim) <= allowance:
+            self._rows, start = aligned_zeros(size, self._width), 0
+            for block in blocks:
+                self._rows[start : start + len(block)] = block
+                start += len(block)
+            return
+        folder = get_worker().local_directory
+        try:
+            self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            for block in blocks:
+                self._file.write(block.data)
+            self._file.flush()
+        except OSError as error:
+            raise CovecError(
+                f"cannot write the fixed factor to {folder}: {error.strerror}; "
+                f"a worker's local directory needs {fixed_bytes(size, dim) / 1e6:,.0f} MB"
+            ) from error
+
+    def windows(self) -> Iterator[tuple[int, Floats]]:
+        for first in range(0, self.size, self._window_rows):
+            if self._rows is not None:
+                yield first, self._rows[first : first + self._window_rows]
+            else:
+                row_bytes = 4 * self._width
+                length = min(self._window_rows, self.size - first) * row_bytes
+                pages = mmap.mmap(self._file.fileno(), length, offset=first * row_bytes)
+                yield first, np.frombuffer(pages, np.float32).reshape(-1, self._width)
+
+
+def fixed_bytes(size: int, dim: int) -> int:
+    return size * padded_width(dim) * 4

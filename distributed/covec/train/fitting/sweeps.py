@@ -1,0 +1,113 @@
+"""The loop of sweeps, with a checkpoint after each half."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from covec.model import gauge
+from covec.store.counts import Counts
+from covec.store.versions import Version
+from covec.train.fitting.factors import Factor
+from covec.train.fitting.half_sweep import half_sweep
+from covec.train.fitting.plan import WORDS, Plan
+from covec.train.fitting.start import aligned, starting_factors
+from covec.train.running.tasks import Runner
+
+# For the estimate of time left, when the tolerance decides.
+_USUAL_SWEEPS = 6
+_USUAL_WARM_SWEEPS = 2
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class State:
+    halves: int  # finished half-sweeps
+    factors: list[Factor]
+    objectives: list[float]  # at the start, then after each sweep
+
+
+def _folder(runner: Runner, halves: int) -> str:
+    return f"{runner.scratch}/factors/{halves}"
+
+
+def _checkpoint_key(runner: Runner, halves: int) -> str:
+    return f"{runner.scratch}/checkpoints/{halves:08}.json"
+
+
+def _restore(runner: Runner, halves: int) -> State:
+    saved = runner.store.read(_checkpoint_key(runner, halves))
+    factors = [Factor.load(runner.store, factor) for factor in saved["factors"]]
+    return State(halves, factors, saved["objectives"])
+
+
+def _checkpoint(runner: Runner, state: State) -> State:
+    runner.progress.confirm()
+    store, folder = runner.store, _folder(runner, state.halves)
+    factors = [factor.save(store, folder) for factor in state.factors]
+    saved = {"factors": factors, "objectives": state.objectives}
+    if not store.create(_checkpoint_key(runner, state.halves), saved):
+        return _restore(runner, state.halves)
+    if state.halves > 2:  # the start is kept, for `aligned`
+        store.delete(_folder(runner, state.halves - 2))
+    return state
+
+
+def _penalty(plan: Plan, factors: list[Factor]) -> float:
+    squares = sum(np.trace(factor.moments.plain[:-2, :-2]) for factor in factors)
+    return float(plan.settings["ridge"] * squares)
+
+
+def _advance(runner: Runner, plan: Plan, counts: Counts, state: State) -> State:
+    side, halves = state.halves % 2, state.halves + 1
+    own, fixed = state.factors[side], state.factors[1 - side]
+    improved = half_sweep(runner, plan, counts, side, own, fixed, _folder(runner, halves))
+    objectives = state.objectives or [improved.loss_before + _penalty(plan, state.factors)]
+    if side == WORDS:
+        return State(halves, [improved.factor, fixed], objectives)
+    balance = gauge.canonical(fixed.moments.plain, improved.factor.moments.plain)
+    factors = [fixed.moved(balance.words), improved.factor.moved(balance.contexts)]
+    return State(halves, factors, [*objectives, improved.loss_after + _penalty(plan, factors)])
+
+
+def _is_finished(plan: Plan, state: State) -> bool:
+    if state.halves == 0 or state.halves % 2:
+        return False
+    before, after = state.objectives[-2:]
+    tolerance = plan.settings["tolerance"]
+    is_level = tolerance > 0 and before - after <= tolerance * abs(before)
+    return is_level or state.halves // 2 >= plan.settings["sweeps"]
+
+
+def _tasks_left(plan: Plan, counts: Counts, halves: int, is_warm: bool) -> int:
+    sweeps = plan.settings["sweeps"]
+    if plan.settings["tolerance"]:
+        usual = _USUAL_WARM_SWEEPS if is_warm else _USUAL_SWEEPS
+        sweeps = min(sweeps, max(usual, halves // 2 + 1))
+    return (2 * sweeps - halves) * len(counts.blocks)
+
+
+def sweep_until_level(runner: Runner, plan: Plan, counts: Counts, parent: Version | None) -> State:
+    progress = runner.progress
+    if saved := runner.store.numbers(f"{runner.scratch}/checkpoints"):
+        state = _restore(runner, saved[-1])
+        log.info("Resuming after %d half-sweeps", state.halves)
+    else:
+        with progress.stage("start"):
+            progress.expect(2 * len(counts.blocks))
+            factors = starting_factors(runner, plan, counts, parent, _folder(runner, 0))
+            state = _checkpoint(runner, State(0, factors, []))
+    with progress.stage("sweeps"):
+        while not _is_finished(plan, state):
+            progress.expect(_tasks_left(plan, counts, state.halves, parent is not None))
+            state = _checkpoint(runner, _advance(runner, plan, counts, state))
+            if state.halves % 2 == 0:
+                progress.note(sweep=state.halves // 2, objective=state.objectives[-1])
+                log.info("Sweep %d: objective %.7g", state.halves // 2, state.objectives[-1])
+    if parent is None:
+        return state
+    with progress.stage("align"):
+        progress.expect(2 * len(counts.blocks))
+        factors = aligned(runner, state.factors, _restore(runner, 0).factors)
+    return State(state.halves, factors, state.objectives)

@@ -1,0 +1,73 @@
+"""Counting pairs in windows, and adding sorted rows of counts. Line ends are negative tokens."""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from covec.train.kernels.compiling import kernel
+
+Ids = NDArray[np.int32]
+Totals = NDArray[np.int64]
+
+
+@kernel
+def tally(tokens: Ids, frequencies: Totals) -> None:
+    for token in tokens:
+        if token >= 0:
+            frequencies[token] += 1
+
+
+@kernel
+def group_positions(tokens: Ids, start: int, stop: int, starts: Totals, positions: Ids) -> None:
+    """Fill positions[starts[w]:starts[w + 1]] with the places of each word w that has room."""
+    cursors = starts[:-1].copy()
+    for position in range(start, stop):
+        word = tokens[position]
+        if word >= 0 and cursors[word] < starts[word + 1]:
+            positions[cursors[word]] = position
+            cursors[word] += 1
+
+
+@kernel
+def count_rows(
+    tokens: Ids,  # with a line end, or a whole window, on both sides of every position
+    positions: Ids,
+    starts: Totals,  # (rows + 1,) where each row's word has its positions
+    weights: Totals,  # (window,) what a pair adds at each distance, in fixed point
+    sums: Totals,  # (V,) zeros, and left so
+    indptr: Totals,  # out: (rows + 1,)
+    columns: Ids,  # out
+    values: Totals,  # out
+) -> None:
+    touched = np.empty(len(sums) + 1, np.uint32)
+    # Two levels of bits give the touched columns in order without a sort or a scan of V.
+    bits = np.zeros(len(sums) // 64 + 1, np.int64)
+    summary = np.zeros(len(bits) // 64 + 1, np.int64)
+    cells = indptr[0] = 0
+    for row in range(len(starts) - 1):
+        distinct = 0
+        for position in positions[starts[row] : starts[row + 1]]:
+            for step in (-1, 1):
+                for distance in range(len(weights)):
+                    token = tokens[np.uint64(position + step * (distance + 1))]
+                    if token < 0:
+                        break
+                    context = np.uint32(token)
+                    touched[np.uint64(distinct)] = context
+                    distinct += sums[context] == 0
+                    sums[context] += weights[distance]
+        for column in touched[:distinct]:
+            bits[column >> 6] |= 1 << (column & 63)
+            summary[column >> 12] |= 1 << ((column >> 6) & 63)
+        for high in range(len(summary)):
+            while summary[high]:
+                middle = high * 64 + trailing_zeros(summary[high])
+                summary[high] &= summary[high] - 1
+                remaining, bits[middle] = bits[middle], 0
+                while remaining:
+                    column = np.uint64(middle * 64 + trailing_zeros(remaining))
+                    remaining &= remaining - 1
+                    columns[cells], values[cells] = column, sums[column]
+                    sums[column] = 0
+                    cells += 1
+        indptr[row + 1] = cells

@@ -1,0 +1,46 @@
+"""What a job was asked to do, complete enough for any machine to resume it."""
+
+from dataclasses import asdict, dataclass, field
+
+from covec.model.tokenizer import Tokenizer
+from covec.store.files import Document
+from covec.train.corpus import Reading, Source
+from covec.train.settings import Counting, Fitting
+
+STANDARD_INPUT = object()
+
+
+@dataclass(frozen=True)
+class Promotion:
+    promote: bool = True
+    checks: list[Document] = field(default_factory=list)
+    max_drift: float | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    counts: str | None = None  # finished counts to fit, in place of any text
+    files: list[Source] = field(default_factory=list)
+    kept: list[Document] = field(default_factory=list)  # sources that are tokenised already
+    reading: Reading = field(default_factory=Reading)
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    counting: Counting = field(default_factory=Counting)
+    vocab: list[str] | None = None
+    fitting: Fitting | None = None  # None to stop after counting
+    parent: int | None = None
+    promotion: Promotion = field(default_factory=Promotion)
+
+    def to_json(self) -> Document:
+        return {**asdict(self), "tokenizer": self.tokenizer.to_json()}
+
+    @classmethod
+    def from_json(cls, saved: Document) -> "Request":
+        parts = {
+            "files": [Source(**source) for source in saved["files"]],
+            "reading": Reading(**saved["reading"]),
+            "tokenizer": Tokenizer.from_json(saved["tokenizer"]),
+            "counting": Counting(**saved["counting"]),
+            "fitting": saved["fitting"] and Fitting(**saved["fitting"]),
+            "promotion": Promotion(**saved["promotion"]),
+        }
+        return cls(**{**saved, **parts})

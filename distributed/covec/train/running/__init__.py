@@ -1,0 +1,1 @@
+"""Jobs: their records in the store, their driver, and the cluster under it."""

@@ -1,0 +1,52 @@
+"""What a worker keeps between tasks. It changes how fast they run, never what they compute."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Cache:
+    def __init__(self, owner: str) -> None:
+        self.owner = owner
+        self._lock = threading.RLock()
+        self._slots: dict[str, tuple[Hashable, Any]] = {}
+        self._kept: dict[Hashable, Any] = {}
+        self._kept_bytes = 0
+
+    def latest(self, slot: str, key: Hashable, load: Callable[[], Value]) -> Value:
+        """The slot's one value. It is loaded once, however many threads ask."""
+        with self._lock:
+            if slot not in self._slots or self._slots[slot][0] != key:
+                self._slots.pop(slot, None)  # before loading, so that both are not held
+                self._slots[slot] = key, load()
+            return self._slots[slot][1]
+
+    def kept(self, key: Hashable, load: Callable[[], Value], allowance: int) -> Value:
+        """Keeps the first values that fit. Sweeps are cyclic, so eviction would only miss more."""
+        if key in self._kept:
+            return self._kept[key]
+        value: Any = load()
+        with self._lock:
+            if key not in self._kept and self._kept_bytes + value.nbytes <= allowance:
+                self._kept[key] = value
+                self._kept_bytes += value.nbytes
+        return value
+
+
+_lock = threading.Lock()
+_cache = Cache("")
+
+
+def cache_of(owner: str) -> Cache:
+    """One stage of one job owns the cache at a time, so jobs that share a worker stay bounded."""
+    global _cache
+    with _lock:
+        if _cache.owner != owner:
+            _cache = Cache(owner)
+        return _cache
+
+
+def clear_cache() -> None:
+    cache_of("")

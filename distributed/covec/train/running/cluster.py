@@ -1,0 +1,158 @@
+"""Reaching a Dask cluster, and checking that it can do the job."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+from dask.utils import parse_bytes
+from distributed import Client, LocalCluster, Security
+
+from covec.contract.errors import BadInputError, CovecError, RetryableError
+from covec.store.files import Store
+from covec.train.running.memory import Budget
+from covec.train.settings import checked_number
+
+_WAIT_SECONDS = 60
+_UNLIMITED_THREAD_BYTES = 2_000_000_000  # assumed of a worker that has no limit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where a job runs: on a client, at a scheduler's address, or on a local cluster."""
+
+    client: Any = None
+    scheduler: str | None = None
+    workers: int | None = None
+    memory_limit: str | int | None = None
+
+    def __post_init__(self) -> None:
+        sized = self.workers is not None or self.memory_limit is not None
+        if (self.client is not None) + (self.scheduler is not None) + sized > 1:
+            raise BadInputError(
+                "--workers and --memory-limit size a local cluster; "
+                "give them, or --scheduler (or a client), but not both"
+            )
+        if self.workers is not None:
+            checked_number("workers", self.workers, int, 1, 1024)
+        if self.memory_limit is not None:
+            try:
+                checked_number("memory_limit", parse_bytes(self.memory_limit), int, 1)
+            except (ValueError, OverflowError):
+                raise BadInputError(
+                    f"--memory-limit must be a size such as 2GB, not {self.memory_limit!r}"
+                ) from None
+
+    @property
+    def is_local(self) -> bool:
+        return self.client is None and self.scheduler is None
+
+    @contextlib.contextmanager
+    def connect(self) -> Iterator[Client]:
+        with contextlib.ExitStack() as stack:
+            client = self.client
+            if self.is_local:
+                cluster = stack.enter_context(self._local())
+                client = stack.enter_context(Client(cluster, set_as_default=False))
+            elif client is None:
+                client = stack.enter_context(self._remote())
+            yield client
+
+    def _remote(self) -> Client:
+        try:
+            return Client(self.scheduler, set_as_default=False, timeout=_connect_timeout())
+        except OSError as error:
+            raise RetryableError(
+                f"cannot reach the Dask scheduler at {self.scheduler}: {error.__cause__ or error}"
+            ) from error
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise BadInputError(f"cannot use --scheduler {self.scheduler}: {error}") from error
+
+    @contextlib.contextmanager
+    def _local(self) -> Iterator[LocalCluster]:
+        # Threads start at once and share one cache, but only a process can be held to a limit.
+        processes = self.workers is not None or self.memory_limit is not None
+        quiet = {"distributed.worker.profile.enabled": False}
+        with (
+            dask.config.set(quiet),
+            LocalCluster(
+                processes=processes,
+                n_workers=(self.workers or CPU_COUNT) if processes else 1,
+                threads_per_worker=1 if processes else CPU_COUNT,
+                memory_limit=parse_bytes(self.memory_limit) if self.memory_limit else "auto",
+                protocol="tls://" if Security().require_encryption else "tcp://",
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address=None,
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,  # a task's failure reaches the user through us
+            ) as cluster,
+        ):
+            yield cluster
+
+
+def _connect_timeout() -> object:
+    configured = dask.config.get("distributed.comm.timeouts.connect")
+    return "10s" if configured == "30s" else configured  # Dask's default is long for a typo
+
+
+def _workers(client: Client) -> dict[str, dict[str, Any]]:
+    try:
+        client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+    except TimeoutError:
+        raise RetryableError(
+            f"the Dask scheduler has had no worker for {_WAIT_SECONDS} s; start one and try again"
+        ) from None
+    return client.scheduler_info(n_workers=-1)["workers"]
+
+
+def budget_of(client: Client) -> Budget:
+    workers = _workers(client).values()
+    sizes = [
+        (worker["memory_limit"] or worker["nthreads"] * _UNLIMITED_THREAD_BYTES, worker["nthreads"])
+        for worker in workers
+    ]
+    limit, threads = min(sizes, key=lambda size: size[0] / size[1])
+    return Budget(limit, threads, sum(threads for _, threads in sizes))
+
+
+def _store_problem(store: Store, key: str, dask_worker: Any) -> str | None:
+    try:
+        if store.find(key) is None:
+            return "it sees no store, or another one, at that address"
+        probe = f"scratch/probe-{dask_worker.id}.json"
+        store.replace(probe, {})
+        store.delete(probe)
+    except CovecError as error:
+        return str(error)
+    return None
+
+
+def check_workers(client: Client, store: Store, fresh_key: str) -> None:
+    """Refuse workers with another covec, or that cannot see `fresh_key` and write beside it."""
+
+    def installed() -> str:  # local, so that it travels by value and needs no covec
+        from importlib import metadata
+
+        return next((found.version for found in metadata.distributions(name="covec")), "none")
+
+    _workers(client)
+    ours = version("covec")
+    for address, theirs in client.run(installed, on_error="ignore").items():
+        if theirs != ours:
+            raise BadInputError(
+                f"the worker at {address} has covec {theirs}, but this is covec {ours}; "
+                "install the same version everywhere"
+            )
+    for address, problem in client.run(_store_problem, store, fresh_key, on_error="return").items():
+        if problem and not isinstance(problem, OSError):  # a worker that has just left is no fault
+            raise BadInputError(
+                f"the worker at {address} cannot use the store {store}: {problem}; "
+                "give a store that every worker can reach, such as an s3:// URL"
+            )

@@ -1,0 +1,131 @@
+"""A job's driver: runs its stages under the store's lease, and records how it ends."""
+
+import contextlib
+from dataclasses import asdict
+
+from distributed import Client, worker_client
+from threadpoolctl import threadpool_limits
+
+from covec.contract.errors import (
+    CheckFailedError,
+    CovecError,
+    DamagedStoreError,
+    RetryableError,
+)
+from covec.store.counts import mark_latest
+from covec.store.lease import Lease
+from covec.store.promotion import promote
+from covec.store.versions import Version, current_number, list_versions, open_version
+from covec.train.counting.stages import make_counts
+from covec.train.fitting.stages import fit_version
+from covec.train.request import Promotion, Request
+from covec.train.running.cache import clear_cache
+from covec.train.running.cluster import budget_of
+from covec.train.running.memory import Budget
+from covec.train.running.progress import Progress
+from covec.train.running.records import JobCancelledError, Record
+from covec.train.running.tasks import Runner
+
+
+def _budget(record: Record, client: Client) -> Budget:
+    """The first attempt's, so that tasks match their receipts, unless the workers have shrunk."""
+    budget, key = budget_of(client), f"{record.scratch}/budget.json"
+    record.store.create(key, asdict(budget))
+    first = Budget(**record.store.read(key))
+    has_room = (
+        budget.limit >= first.limit and budget.limit / budget.threads >= first.limit / first.threads
+    )
+    return first if has_room else budget
+
+
+def _check(version: Version, promotion: Promotion) -> None:
+    from covec.evaluate.check import objections
+
+    store = version.store
+    current = None if (number := current_number(store)) is None else open_version(store, number)
+    if reasons := objections(version, current, promotion.checks, promotion.max_drift):
+        raise CheckFailedError(
+            f"version {version.number} was published but is not current: {'; '.join(reasons)}"
+        )
+
+
+def _run_stages(runner: Runner, record: Record, request: Request) -> None:
+    store, progress = runner.store, runner.progress
+    counts = make_counts(runner, request)
+    progress.note(counts=counts.id)
+    if request.fitting:
+        published = [each for each in list_versions(store) if each.description.job == record.id]
+        if not published:
+            parent = open_version(store, request.parent) if request.parent else None
+            published = [fit_version(runner, counts, request.fitting, parent, record.id)]
+        progress.note(version=published[0].number)
+        if request.promotion.checks or request.promotion.max_drift is not None:
+            with progress.stage("check"):
+                _check(published[0], request.promotion)
+        if request.promotion.promote:
+            progress.confirm()
+            promote(published[0])
+    mark_latest(store, counts)
+
+
+def _state_after(error: BaseException) -> str:
+    if isinstance(error, CheckFailedError):
+        return "rejected"
+    if isinstance(error, JobCancelledError):
+        return "cancelled"
+    if isinstance(error, RetryableError) or not isinstance(error, Exception):
+        return "interrupted"
+    return "failed"
+
+
+def _with_remedy(record: Record, error: DamagedStoreError) -> DamagedStoreError:
+    store = record.store
+    kind, name, *_ = *str(error).removeprefix(f"{store}/").split("/"), ""
+    if kind == "scratch":
+        store.delete(record.scratch)
+        return DamagedStoreError(f"{error}; `covec resume` makes it again")
+    if kind in ("tokens", "counts"):
+        store.delete(record.scratch)  # its receipts may name the damaged object
+        return DamagedStoreError(f"{error}; remove {store}/{kind}/{name} and give the corpus again")
+    return error
+
+
+def drive(record: Record, lease: Lease, client: Client, *, bars: bool) -> None:
+    request = Request.from_json(record.store.read(record.key("request"))["request"])
+    progress = Progress(record, lease, record.restarted(), bars=bars)
+    try:
+        try:
+            # One BLAS thread, so that no sum depends on the machine's cores.
+            with threadpool_limits(1, "blas"):
+                budget = _budget(record, client)
+                runner = Runner(record.store, client, budget, progress, record.scratch)
+                _run_stages(runner, record, request)
+        except DamagedStoreError as error:
+            lease.require()
+            raise _with_remedy(record, error) from error
+    except BaseException as error:
+        with contextlib.suppress(CovecError):  # the store may be what failed
+            message = str(error) if isinstance(error, CovecError) else repr(error)
+            progress.end(state=_state_after(error), error=message, error_kind=type(error).__name__)
+        raise
+    else:
+        progress.end(state="succeeded", stage=None)
+    finally:
+        if progress.status.is_finished:
+            record.store.delete(record.scratch)
+        if client.status == "running":
+            with contextlib.suppress(OSError):
+                client.run(clear_cache, on_error="ignore")
+
+
+def drive_detached(record: Record) -> None:
+    """The driver as a task. If its worker dies, Dask starts it again, and it resumes."""
+    status = record.saved_status()
+    if status is None or status.state not in ("running", "interrupted"):
+        return
+    lease = Lease(record.store, record.lease_name, supersede=True)
+    try:
+        with worker_client() as client, contextlib.suppress(CovecError):  # it is in the record
+            drive(record, lease, client, bars=False)
+    finally:
+        lease.release()

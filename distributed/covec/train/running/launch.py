@@ -1,0 +1,133 @@
+"""Starting and resuming jobs: in this process, or detached on the cluster."""
+
+import contextlib
+import json
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from distributed import Client, fire_and_forget
+
+from covec.contract.errors import BadInputError, CovecError, RetryableError
+from covec.store.files import Store, unique_name
+from covec.store.lease import Lease, writing
+from covec.train.arguments import changes_nothing
+from covec.train.corpus import check_unchanged
+from covec.train.counting.streams import tokenise_stream
+from covec.train.request import Request
+from covec.train.running.cluster import Cluster, budget_of, check_workers
+from covec.train.running.driver import drive, drive_detached
+from covec.train.running.records import Record, Status, list_records
+
+# A job that is refused sooner leaves no trace. One that ran longer keeps its finished stages.
+_WORTH_KEEPING_SECONDS = 60
+_ADDED_BY_JOBS = ("jobs", "scratch", "tokens", "counts")
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def _tentatively(store: Store, name: str) -> Iterator[Lease]:
+    """Hold the store, and take back what was added if the job is refused or never recorded."""
+    was_empty, existed = not store.names(""), store.fs.exists(store.root)
+    started, is_undone = time.monotonic(), False
+    try:
+        with writing(store, name) as lease:
+            before = {prefix: set(store.names(prefix)) for prefix in _ADDED_BY_JOBS}
+            try:
+                yield lease
+            except CovecError as error:
+                is_recent = time.monotonic() - started < _WORTH_KEEPING_SECONDS
+                is_recorded = name.removeprefix("job ") in store.names("jobs")
+                was_recorded = name.removeprefix("job ") in before["jobs"]
+                is_refused = isinstance(error, BadInputError) and is_recent and not was_recorded
+                if is_undone := (is_refused or not is_recorded) and lease.is_held():
+                    for prefix, names in before.items():
+                        for added in set(store.names(prefix)) - names:
+                            store.delete(f"{prefix}/{added}")
+                raise
+    finally:
+        if is_undone and was_empty:
+            for key in store.names("") if existed else [""]:
+                store.delete(key)
+
+
+@contextlib.contextmanager
+def _session(record: Record, cluster: Cluster, detach: bool) -> Iterator[tuple[Lease, Client]]:
+    if detach and cluster.is_local:
+        raise BadInputError("--detach needs --scheduler, as a local cluster ends with the command")
+    store = record.store
+    with _tentatively(store, record.lease_name) as lease, cluster.connect() as client:
+        if not cluster.is_local:
+            check_workers(client, store, f"lease/{lease.epoch:08}.json")
+        budget_of(client).dictionary_entries()  # refuses workers that are too small for anything
+        yield lease, client
+
+
+def _go(record: Record, lease: Lease, client: Client, detach: bool) -> None:
+    record.store.delete(record.key("cancel"))
+    record.save(replace(record.restarted(), detached=detach))
+    if not detach:
+        drive(record, lease, client, bars=True)
+        return
+    future = client.submit(drive_detached, record, key=f"covec-driver-{unique_name()}", priority=10)
+    fire_and_forget(future)
+    while lease.is_held():  # until the driver has taken over, so the store is never unguarded
+        if future.done():
+            future.result()
+            break
+        if client.status != "running":
+            raise RetryableError("lost the Dask scheduler before the job started; resume it")
+        time.sleep(0.05)
+
+
+def _unfinished_twin(store: Store, request: Request) -> Record | None:
+    wanted = json.loads(json.dumps(request.to_json()))
+    for record in reversed(list_records(store)):
+        if record.status().is_finished:
+            break  # older jobs were overtaken
+        if (saved := record.request()) and saved["request"] == wanted:
+            return record
+    return None
+
+
+def submit(
+    store: Store,
+    command: str,
+    asked: str,
+    request: Request,
+    stream: Any,
+    *,
+    cluster: Cluster,
+    job_id: str | None,
+    detach: bool,
+) -> Record | None:
+    """Run a new job, or the unfinished one with this very request. None if there is no work."""
+    if stream is None and job_id is None and (twin := _unfinished_twin(store, request)):
+        resume(twin, cluster, detach)
+        return twin
+    submitted = datetime.now(UTC)
+    record = Record(store, job_id or f"{submitted:%Y%m%d-%H%M%S}-{unique_name()[:4]}")
+    with _session(record, cluster, detach) as (lease, client):
+        if stream is not None:
+            source = tokenise_stream(store, client, stream, request.reading, request.tokenizer)
+            others = [each for each in request.kept if each["address"] != source["address"]]
+            request = replace(request, kept=[*others, source])
+        if changes_nothing(store, request):
+            return None
+        record.save(Status(record.id, command, submitted.isoformat(timespec="milliseconds")))
+        store.create(record.key("request"), {"asked": asked, "request": request.to_json()})
+        log.info("Job %s", record.id)
+        _go(record, lease, client, detach)
+    return record
+
+
+def resume(record: Record, cluster: Cluster, detach: bool) -> None:
+    for source in Request.from_json(record.store.read(record.key("request"))["request"]).files:
+        check_unchanged(source)
+    with _session(record, cluster, detach) as (lease, client):
+        log.info("Resuming job %s", record.id)
+        _go(record, lease, client, detach)

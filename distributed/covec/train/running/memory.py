@@ -1,0 +1,61 @@
+"""What each stage needs of a worker's memory, and what that leaves for caches."""
+
+from dataclasses import dataclass
+
+from covec.contract.errors import BadInputError
+from covec.store.counts import BLOCK_CELLS, BLOCK_ROWS
+from covec.train.kernels.rows import padded_width
+from covec.train.settings import Fitting
+
+MB = 1_000_000
+WINDOW_BYTES = 32 << 20  # of the fixed factor that a task maps at once
+
+_USABLE_SHARE = 0.78  # Dask pauses a worker at 80% of its limit
+_PROCESS = 290 * MB  # Python with Dask, numba, Arrow and Zarr loaded
+_READING = 150 * MB
+_DICTIONARY_ENTRY = 160  # a word and its number in a Python dict
+_COUNTING_CELL = 30  # a column and a 64-bit sum, in two inputs of a merge and its output
+_SOLVING_CELL = 17  # a column, a count, two weights, and Zarr's buffers
+_LEAST_TOKENS = 4_500_000  # a task takes whole pieces
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The cluster's tightest worker."""
+
+    limit: int  # bytes
+    threads: int
+    cluster_threads: int
+
+    def _spare(self, stage: str, shared: int, per_task: int) -> int:
+        needed = _PROCESS + shared + self.threads * per_task
+        spare = int(self.limit * _USABLE_SHARE) - needed
+        if spare < 0:
+            fix = "raise the memory limit" + (", or use fewer threads" if self.threads > 1 else "")
+            raise BadInputError(
+                f"{stage} needs {needed / _USABLE_SHARE / MB:,.0f} MB on a worker with "
+                f"{self.threads} thread(s), but the limit is {self.limit / MB:,.0f} MB; {fix}"
+            )
+        return spare
+
+    def dictionary_entries(self) -> int:
+        """How many words a task may merge."""
+        spare = self._spare("reading text", 0, _READING)
+        return (_READING + spare // self.threads) // (2 * _DICTIONARY_ENTRY)
+
+    def counting_tokens(self, words: int) -> int:
+        """How many tokens a task may count: it holds each one's id and position."""
+        per_task = min(BLOCK_CELLS, words**2) * _COUNTING_CELL + 40 * words + 8 * _LEAST_TOKENS
+        spare = self._spare(f"counting {words:,} words", words * _DICTIONARY_ENTRY, per_task)
+        return _LEAST_TOKENS + spare // self.threads // 8
+
+    def fitting_cache(self, words: int, settings: Fitting, block_cells: int) -> int:
+        """The bytes that a worker may keep between tasks: the fixed factor first, then cells."""
+        if settings.subwords is not None:
+            # A word has about 25 n-grams, and there are about as many common ones as words.
+            self._spare(f"--subwords for {words:,} words", 0, words * (25 * 4 + 7 * 64))
+        width = padded_width(settings.dim)
+        rows = min(words, BLOCK_ROWS) * width * 4 * 8 + width**2 * 8 * 8
+        per_task = block_cells * _SOLVING_CELL + rows + min(WINDOW_BYTES, words * width * 4)
+        stage = f"fitting {words:,} words at --dim {settings.dim}"
+        return self._spare(stage, 48 * words, per_task)

@@ -1,0 +1,122 @@
+"""A job as the store records it, under `jobs/<id>/`."""
+
+import re
+from dataclasses import asdict, dataclass, field, replace
+
+from covec.contract import errors
+from covec.contract.errors import BadInputError, CovecError, NotFoundError, RetryableError
+from covec.store.files import Document, Store
+from covec.store.lease import live_holder
+
+
+class JobCancelledError(CovecError):
+    def __str__(self) -> str:
+        return f"job {self.args[0]} was cancelled; `covec resume` continues it"
+
+
+@dataclass(frozen=True)
+class Status:
+    id: str
+    command: str
+    submitted: str
+    # running, succeeded, rejected (published, but a check kept it from becoming current),
+    # failed, cancelled or interrupted
+    state: str = "running"
+    detached: bool = False
+    stage: str | None = None
+    done: int = 0  # of the stage's tasks
+    total: int = 0
+    seconds_left: float | None = None  # in the stage
+    sweep: int | None = None  # the last that finished
+    objective: float | None = None
+    seconds: dict[str, float] = field(default_factory=dict)  # spent in each stage
+    counts: str | None = None
+    version: int | None = None
+    error: str | None = None
+    error_kind: str | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether nothing is left to resume."""
+        return self.state in ("succeeded", "rejected")
+
+    @property
+    def may_restart(self) -> bool:
+        """Whether its driver vanished from a cluster, which may start it again."""
+        return self.detached and self.state == "interrupted" and self.error is None
+
+    def raise_unless_succeeded(self) -> None:
+        if self.state == "cancelled":
+            raise JobCancelledError(self.id)
+        if self.state == "interrupted":
+            cause = (
+                self.error if self.error_kind == "RetryableError" else "`covec resume` continues it"
+            )
+            raise RetryableError(f"job {self.id} was interrupted; {cause}")
+        if self.state != "succeeded":
+            raise getattr(errors, self.error_kind or "", CovecError)(self.error)
+
+
+@dataclass(frozen=True)
+class Record:
+    store: Store
+    id: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.:+=@-]{0,199}", self.id):
+            raise BadInputError(
+                f"{self.id!r} cannot be a job id; use up to 200 letters, digits and _ . : + = @ -, "
+                "starting with a letter or digit"
+            )
+
+    @property
+    def lease_name(self) -> str:
+        return f"job {self.id}"
+
+    @property
+    def scratch(self) -> str:
+        return f"scratch/{self.id}"
+
+    def key(self, name: str) -> str:
+        return f"jobs/{self.id}/{name}.json"
+
+    def request(self) -> Document | None:
+        return self.store.find(self.key("request"))
+
+    def save(self, status: Status) -> None:
+        self.store.replace(self.key("status"), asdict(status))
+
+    def saved_status(self) -> Status | None:
+        saved = self.store.find(self.key("status"))
+        return None if saved is None else Status(**saved)
+
+    def restarted(self) -> Status:
+        saved = Status(**self.store.read(self.key("status")))
+        return replace(saved, state="running", error=None, error_kind=None)
+
+    def is_running(self) -> bool:
+        holder = live_holder(self.store)
+        return holder is not None and holder.name == self.lease_name
+
+    def status(self) -> Status:
+        # The lease is read first: a driver saves its outcome before it lets go.
+        running = self.is_running()
+        status = self.saved_status()
+        if status is None:
+            raise NotFoundError(f"{self.store} has no job {self.id}; `covec jobs` lists them")
+        if status.state == "running" and not running and not self.is_running():
+            state = "cancelled" if self.is_cancelled() else "interrupted"
+            return replace(status, state=state, seconds_left=None)
+        return status
+
+    def is_cancelled(self) -> bool:
+        return self.store.find(self.key("cancel")) is not None
+
+
+def list_records(store: Store) -> list[Record]:
+    """The store's jobs, oldest first."""
+    records = [Record(store, name) for name in store.names("jobs")]
+    saved = [
+        (status.submitted, record.id) for record in records if (status := record.saved_status())
+    ]
+    return [Record(store, job_id) for _, job_id in sorted(saved)]

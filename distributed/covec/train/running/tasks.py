@@ -1,0 +1,110 @@
+"""How a job's driver runs tasks on the cluster."""
+
+import functools
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from distributed import Client, Future, KilledWorker
+from threadpoolctl import ThreadpoolController
+
+from covec.contract.errors import RetryableError
+from covec.store.files import Document, Store, digest
+from covec.train.running.memory import Budget
+from covec.train.running.progress import Progress
+
+Result = TypeVar("Result")
+Item = TypeVar("Item")
+
+
+def batched(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> list[list[Item]]:
+    """Consecutive items in batches within the limit. An item above it stands alone."""
+    batches: list[list[Item]] = []
+    total = 0
+    for item in items:
+        total += size(item)
+        if not batches or total > limit:
+            batches.append([])
+            total = size(item)
+        batches[-1].append(item)
+    return batches
+
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def _call(function: Callable[..., Result], store: Store, packed: Callable[[], Any]) -> Result:
+    _thread_pools().limit(limits=1, user_api="blas")  # threads would reorder BLAS's sums
+    return function(store, *packed())
+
+
+def _once(store: Store, receipts: str, function: Callable[..., Document], *arguments: Any) -> Any:
+    """Run a task unless it has left a receipt. Of two attempts, the first to finish counts."""
+    key = f"{receipts}/{function.__name__}-{digest(repr(arguments))}.json"
+    if (receipt := store.find(key)) is not None:
+        return receipt
+    store.create(key, function(store, *arguments))
+    return store.read(key)
+
+
+@dataclass(frozen=True)
+class Runner:
+    store: Store
+    client: Client
+    budget: Budget
+    progress: Progress
+    scratch: str  # the job's prefix for what no finished stage needs
+
+    def run(
+        self, function: Callable[..., Result], calls: Sequence[tuple], *, sticky: bool = False
+    ) -> Iterator[Result]:
+        """`function(store, *call)` for each call, with results in the calls' order.
+
+        A `sticky` call prefers the worker that had its place last time, and so its cache.
+        """
+        try:
+            workers = sorted(self.client.nthreads().items()) if sticky else []
+            homes = itertools.cycle([name for name, threads in workers for _ in range(threads)])
+            waiting = iter(calls)
+            # Results wait in memory for their turn, so only so many are asked for at once.
+            room = max(128, 8 * self.budget.cluster_threads)
+            futures: deque[Future] = deque()
+            for _ in calls:
+                for call in itertools.islice(waiting, room - len(futures)):
+                    futures.append(self._submit(function, call, next(homes, None)))
+                yield self._result(futures.popleft())
+                self.progress.advance()
+        except KilledWorker as error:
+            raise RetryableError(
+                "workers kept dying during one task; give them more memory, then resume the job"
+            ) from error
+        except (CancelledError, OSError) as error:
+            if self.client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise RetryableError(
+                "lost the connection to the Dask scheduler; resume the job when it is back"
+            ) from error
+
+    def run_once(self, function: Callable[..., Any], calls: Sequence[tuple]) -> list[Any]:
+        """As `run`, for tasks whose JSON results a resumed job takes from their receipts."""
+        self.progress.expect(len(calls))
+        receipts = f"{self.scratch}/receipts"
+        return list(self.run(_once, [(receipts, function, *call) for call in calls]))
+
+    def _submit(self, function: Callable[..., Any], call: tuple, home: str | None) -> Future:
+        placement = {"workers": [home], "allow_other_workers": True} if home else {}
+        # Packed, or Dask would search every list and dict in the arguments for tasks.
+        packed = functools.partial(tuple, call)
+        return self.client.submit(_call, function, self.store, packed, pure=False, **placement)
+
+    def _result(self, future: Future) -> Any:
+        while True:
+            self.progress.check()
+            try:
+                return future.result(timeout=0.5)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
