@@ -21,7 +21,8 @@ def listening(process):
 
 def test_sigterm_lets_requests_finish(store, serve, stall, metric, eventually):
     process = serve(store, "--metrics-port", 0, "--poll-seconds", 0.02, "--log-level", "debug")
-    assert {place.ip for place in listening(psutil.Process(process.pid))} == {"127.0.0.1"}
+    hosts = {place.ip.removeprefix("::ffff:") for place in listening(psutil.Process(process.pid))}
+    assert hosts == {"127.0.0.1"}
     body, call = stall(process.address)
     (url,) = (entry["metrics"] for entry in logged(process, "listening"))
     eventually(lambda: metric(url, "covec_requests_in_flight") == 1)

@@ -31,14 +31,16 @@ _LONGEST_PAUSE = 30.0  # between restarts of a process that keeps dying
 log = logging.getLogger("covec.server.processes")  # in a child, __name__ is "__main__"
 
 
-def _prepare_process(log_level: str) -> queue.SimpleQueue[object]:
+@contextlib.contextmanager
+def _owning_process(log_level: str) -> Iterator[queue.SimpleQueue[object]]:
     """Gives a queue that receives each signal to stop. Unlike an Event, a handler may use it."""
     log_as_json(log_level)
-    threadpool_limits(1)  # requests already run side by side
     events: queue.SimpleQueue[object] = queue.SimpleQueue()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: events.put(number))
-    return events
+    with threadpool_limits(1, "blas"), contextlib.ExitStack() as stack:  # requests run side by side
+        for number in (signal.SIGTERM, signal.SIGINT):
+            previous = signal.signal(number, lambda number, _: events.put(number))
+            stack.callback(signal.signal, number, previous)
+        yield events
 
 
 def _is_ready(ready: Future[None], events: queue.SimpleQueue[object]) -> bool:
@@ -57,12 +59,11 @@ def run(
     log_level: str,
     on_ready: Callable[[str], None],
 ) -> None:
-    events = _prepare_process(log_level)
     if processes == 1:
         server = serving(parse_sources(stores), settings)
     else:
         server = _supervising(stores, settings, processes, log_level)
-    with server as running:
+    with _owning_process(log_level) as events, server as running:
         if _is_ready(running.ready, events):
             on_ready(running.address)
             events.get()
@@ -187,24 +188,23 @@ def _supervising(
 def _child(
     stores: list[str], settings: dict[str, Any], log_level: str, is_replacement: bool
 ) -> None:
-    events = _prepare_process(log_level)
-    threading.Thread(target=lambda: events.put(os.read(0, 1)), daemon=True).start()
-    # A replacement listens only once it is warm: until then the others take its share.
     own = Settings(**settings | ({"wait": True} if is_replacement else {}))
     replica = Replica(parse_sources(stores), own, shared=True)
-    try:
-        if not is_replacement:
-            replica.listen(own.host, own.port)
-        replica.follow()
-        if _is_ready(replica.ready, events):
-            if is_replacement:
+    with _owning_process(log_level) as events:
+        threading.Thread(target=lambda: events.put(os.read(0, 1)), daemon=True).start()
+        try:
+            if not is_replacement:
                 replica.listen(own.host, own.port)
-            print("{}", flush=True)
-            events.get()
-    except CovecError as error:
-        print(json.dumps({"error": str(error), "exit_status": error.exit_status}), flush=True)
-    finally:
-        replica.drain()
+            replica.follow()
+            if _is_ready(replica.ready, events):
+                if is_replacement:  # only once warm: until then the others take its share
+                    replica.listen(own.host, own.port)
+                print("{}", flush=True)
+                events.get()
+        except CovecError as error:
+            print(json.dumps({"error": str(error), "exit_status": error.exit_status}), flush=True)
+        finally:
+            replica.drain()
 
 
 if __name__ == "__main__":
