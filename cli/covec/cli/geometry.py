@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from covec.cli.output import json_option, print_records
+from covec.cli.output import json_option, print_json
 
 if TYPE_CHECKING:
     from covec.model import Model
@@ -14,8 +14,14 @@ _VECTORS = click.Choice(["word", "sum"])
 
 
 def _print_published(model: "Model", is_current: bool, as_json: bool) -> None:
-    record = {"version": model.version, "space": model.space, "words": len(model)}
-    print_records([{**record, "dim": model.dim, "current": is_current}], as_json)
+    if as_json:
+        record = {"version": model.version, "space": model.space, "words": len(model)}
+        print_json({**record, "dim": model.dim, "current": is_current})
+    else:
+        state = "current" if is_current else "not promoted"
+        click.echo(
+            f"version {model.version}: {len(model):,} words, {model.dim} dimensions ({state})"
+        )
 
 
 @click.command("regauge")
