@@ -118,6 +118,7 @@ def test_each_member_of_a_zip_has_its_own_format_and_ends_its_line(saved, read):
         "\ufefftext;id\r\nCafé, au lait;1\r\nis good;2",
         "id\t Text \n1\tCafé au lait\n\n2\tis good\n\t\n",
         'My reviews,\n,\nid,text\n1,"Café au lait\r\nis good"\n',
+        "Review,,Marks\nid,text,score\n1,Café au lait,2\n2,is good,3\n",
         'sep=;\nid;text;;\n1; "Café; au lait";;\n2;is good\n',
     ],
 )
@@ -143,6 +144,8 @@ def test_a_csv_field_may_be_long(saved, read):
         ("c.jsonl", '{"text": [0.5]}\n', "line 1.*float"),
         ("c.jsonl", '{"text": "\\ud83d"}\n', "line 1.*--encoding-errors"),
         pytest.param("c.jsonl", "[" * 100_000, "line 1.*not JSON", id="deep"),
+        ("c.json", '["a text", "another"]', "one JSON array"),
+        ("c.csv", ",type,body\n0,text,a\n", "no column 'text'"),
         ("c.json", '[{"text": "a"}]', "line 1.*dict"),
         ("c.parquet", TEXT, "not a whole Parquet file"),
         pytest.param("c.parquet", parquet(["a"])[:-9], "not a whole Parquet", id="cut parquet"),

@@ -75,7 +75,8 @@ def decode(stretch: Stretch, reading: Reading) -> Iterator[str]:
 
 def decode_lines(stretch: Stretch, reading: Reading) -> Iterator[str]:
     """Each line, without its end."""
-    line, begun, length = 1, [], 0
+    line, length = 1, 0
+    begun: list[str] = []
     for text in decode(stretch, reading):
         *ended, rest = text.split("\n")
         length += len(ended[0] if ended else rest)

@@ -50,7 +50,8 @@ def plan_parts(source: Source, reading: Reading) -> list[Document]:
 def _plan_row_groups(source: Source, reading: Reading) -> list[Document]:
     with open_source(source) as file:
         metadata = tables.open_parquet(file, source.address, reading)[0].metadata
-    parts, start, size = [], 0, 0
+    parts: list[Document] = []
+    start = size = 0
     for stop in range(1, metadata.num_row_groups + 1):
         size += metadata.row_group(stop - 1).total_byte_size
         if size >= PART_BYTES or stop == metadata.num_row_groups:

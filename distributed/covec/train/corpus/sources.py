@@ -10,17 +10,18 @@ import urllib.error
 import urllib.request
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
-from covec.contract.errors import BadInputError, RetryableError
+from covec.contract.errors import BadInputError, CovecError, RetryableError
 
 _UNSTAMPED = "unstamped:"
 _STAMP_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "mtime", "created")
 _HTTP_TIMEOUT = 60  # seconds of silence
+_TRANSIENT = re.compile("Connection|Timeout|URLError|HTTPException")  # in names of exceptions
 _MARKER = re.compile(r"_[^.]*|.*\.crc|.*\$folder\$|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -103,7 +104,7 @@ def open_source(source: Source) -> Iterator[IO[bytes]]:
             file = filesystem.open(path, "rb", block_size=4 << 20)
         else:
             file = open(source.address, "rb")  # noqa: SIM115
-    with file:
+    with file, _reaching(source.address) if "://" in source.address else nullcontext():
         yield file
 
 
@@ -120,6 +121,8 @@ def _normalised(address: str) -> str:
 def _reaching(address: str) -> Iterator[None]:
     try:
         yield
+    except (CovecError, MemoryError):
+        raise
     except urllib.error.HTTPError as error:
         error.close()
         answer = f"{address} answered {error.code} {error.reason}"
@@ -128,19 +131,19 @@ def _reaching(address: str) -> Iterator[None]:
         raise BadInputError(f"{answer}; check the address") from None
     except http.client.InvalidURL as error:
         raise BadInputError(f"{address} is not a URL ({error}); check the address") from None
-    except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as e:
-        reason = getattr(e, "reason", e)
-        raise RetryableError(f"cannot reach {address} ({reason}); check it, or try again") from None
     except FileNotFoundError as error:
         raise BadInputError(
             f"{error.filename or address} does not exist; "
             "check the path, which a cluster's workers must be able to read too"
         ) from None
-    except OSError as error:
+    except Exception as error:  # each object store's client has exceptions of its own
+        reason = getattr(error, "strerror", None) or getattr(error, "reason", error)
+        if any(_TRANSIENT.search(kind.__name__) for kind in type(error).__mro__):
+            raise RetryableError(f"cannot reach {address} ({reason}); try again later") from error
         raise BadInputError(
-            f"cannot read {error.filename or address} ({error.strerror or error}); "
-            "check the path and its permissions"
-        ) from None
+            f"cannot read {getattr(error, 'filename', None) or address} ({reason}); "
+            "check the path, and your access to it"
+        ) from error
 
 
 def _describe(address: str) -> Source:

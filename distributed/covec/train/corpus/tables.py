@@ -39,35 +39,41 @@ def jsonl_rows(stretch: Stretch, reading: Reading) -> Iterator[Row]:
     """A line is an object with the text column among its keys, or else the value itself."""
     wanted = reading.text_column or _DEFAULT_COLUMN
     # Writers may omit a null's key, so only its absence from all the first rows is a mistake.
-    key_seen, keys_instead = stretch.start > 0, {}
+    key_seen, rows, is_list = stretch.start > 0, 0, False
+    keys_instead: list[str] = []
     for number, line in enumerate(decode_lines(stretch, reading), 1):
         if not line or line.isspace():
             continue
         try:
             value = _parse_json(line)
+            rows, is_list = rows + 1, isinstance(value, list)
             if isinstance(value, dict):
                 key = wanted if wanted in value else _match_column(list(value), wanted)
                 key_seen = key_seen or key is not None
                 if not key_seen:
-                    keys_instead = keys_instead or value
+                    keys_instead = keys_instead or list(value)
                 value = value.get(key)
             yield _row(value, reading.encoding_errors)
         except _BadRowError as problem:
             raise stretch.fault(number, f"the row {problem}") from None
-        if keys_instead and not key_seen and number >= _ROWS_TO_SHOW_A_KEY:
+        if keys_instead and not key_seen and rows >= _ROWS_TO_SHOW_A_KEY:
             break
     if keys_instead and not key_seen:
-        raise _no_column(stretch.name, wanted, list(keys_instead))
+        raise _no_column(stretch.name, wanted, keys_instead)
+    if rows == 1 and is_list and stretch.stop is None:
+        raise stretch.fault(1, "this is one JSON array, not JSON Lines; write a row a line")
 
 
 def _parse_json(line: str) -> object:
     try:
         return json.loads(line.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        cause = f"{error.msg}: column {error.colno}" if hasattr(error, "colno") else "too large"
-        raise _BadRowError(
-            f"is not JSON ({cause}); write one whole value a line, or give --corpus-format"
-        ) from None
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg}: column {error.colno}"
+    except (ValueError, RecursionError):
+        cause = "a number or its nesting is too large"
+    raise _BadRowError(
+        f"is not JSON ({cause}); write one whole value a line, or give --corpus-format"
+    )
 
 
 def csv_rows(stretch: Stretch, reading: Reading) -> Iterator[Row]:
@@ -107,7 +113,7 @@ def _find_header(
         for names, delimiter in splits:
             found = _match_column(names, wanted)
             # Under a full row, this is data that happens to hold the column's name.
-            if found is not None and all(_is_note(fields, len(names)) for fields in above):
+            if found is not None and all(_is_note(fields, names) for fields in above):
                 if names.count(found) > 1:
                     raise BadInputError(f"{name} has two columns called {found!r}; rename one")
                 return number, delimiter, names, names.index(found)
@@ -121,8 +127,10 @@ def _fields(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def _is_note(fields: list[str], width: int) -> bool:
-    return len(fields) < width or not any(fields[1:]) or fields[0].startswith("#")
+def _is_note(fields: list[str], header: list[str]) -> bool:
+    # The first field is not counted, since pandas leaves the name of its index empty.
+    filled, named = (sum(map(bool, row[1:])) for row in (fields, header))
+    return filled < max(named, 1) or fields[0].startswith("#")
 
 
 def open_parquet(file: IO[bytes], name: str, reading: Reading) -> tuple[Any, str]:
