@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from covec.contract.errors import DamagedStoreError
-from covec.model import Model, index
+from covec.model import Model, tables
 from handmade import publish, random_arrays
 
 SIZE = 4000
@@ -15,7 +15,7 @@ WORDS = [f"w{i}" for i in range(SIZE)]
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("COVEC_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(index, "EXACT_BELOW", 1000)  # so that these indexes build in a moment
+    monkeypatch.setattr(tables, "EXACT_BELOW", 1000)  # so that these indexes build in a moment
     return tmp_path / "cache"
 
 
@@ -48,9 +48,7 @@ def recall(search, *arguments, **options):
     return sum(map(len, shared)) / sum(map(len, truth))
 
 
-@pytest.mark.parametrize(("kind", "graph_below"), [("hnsw", 10**6), ("ivf", 0)])
-def test_recall_on_fresh_queries_meets_the_floor(tmp_path, monkeypatch, kind, graph_below):
-    monkeypatch.setattr(index, "GRAPH_BELOW", graph_below)
+def test_recall_on_fresh_queries_meets_the_floor(tmp_path):
     model = warmed(publish(tmp_path / "store", WORDS, clustered()))
     rng = np.random.default_rng(7)
     triples = [[WORDS[i] for i in rng.choice(SIZE, 3, replace=False)] for _ in range(300)]
@@ -61,7 +59,7 @@ def test_recall_on_fresh_queries_meets_the_floor(tmp_path, monkeypatch, kind, gr
         "gauge-free": recall(model.analogy_batch, triples, method="gauge-free"),
     }
     for query, way in model.info()["search"].items():
-        assert way["index"] == kind
+        assert way["index"] == "ivf"
         assert measured[query] >= 0.95
         assert way["recall"] == pytest.approx(measured[query], abs=0.02)
 
@@ -74,6 +72,23 @@ def test_recall_on_fresh_queries_meets_the_floor(tmp_path, monkeypatch, kind, gr
     assert [hit.word for hit in model.neighbors("w0", exclude=nearest[:50])] == nearest[50:]
 
 
+@pytest.mark.parametrize("shape", ["equal", "half zero", "two tight groups", "one dimension"])
+def test_awkward_vectors_still_get_the_best_scores(tmp_path, shape):
+    W = random_arrays(1200, 1 if shape == "one dimension" else 7)["W"]
+    if shape == "equal":
+        W[:] = 1
+    elif shape == "half zero":
+        W[::2] = 0
+    elif shape == "two tight groups":
+        W = W / 100 + np.tile(W[:2], (600, 1))
+    model = warmed(publish(tmp_path / "store", WORDS[:1200], {"vectors": W}))
+    found, truth = (
+        [[hit.score for hit in hits] for hits in model.neighbors_batch(WORDS[1:400:2], exact=exact)]
+        for exact in (False, True)
+    )
+    assert np.mean(np.array(found) >= np.array(truth)[:, -1:] - 2e-6) >= 0.95
+
+
 def test_an_index_is_built_only_on_request_and_only_once(tmp_path):
     version = vectors_only(tmp_path / "store")
     model = Model(version)
@@ -81,7 +96,7 @@ def test_an_index_is_built_only_on_request_and_only_once(tmp_path):
     assert index_used(model) == "exact"
     assert not (tmp_path / "store/indexes").exists()
     model.warm()
-    assert index_used(model) == index_used(Model(version)) == "hnsw"
+    assert index_used(model) == index_used(Model(version)) == "ivf"
     files = {path: path.stat().st_mtime_ns for path in tmp_path.glob("store/indexes/00000001/*")}
     warmed(version)
     assert {path: path.stat().st_mtime_ns for path in files} == files
@@ -99,7 +114,7 @@ def test_a_damaged_index_is_set_aside_and_then_rebuilt(tmp_path, caplog):
     assert model.neighbors("w1") == model.neighbors("w1", exact=True)
     assert index_used(model) == "exact"
     warmed(version)
-    assert index_used(Model(version)) == "hnsw"
+    assert index_used(Model(version)) == "ivf"
     assert len(list(file.parent.iterdir())) == 2
 
 
@@ -116,7 +131,7 @@ def test_a_store_that_cannot_be_written_has_its_index_in_the_cache(tmp_path, cac
     version = vectors_only(tmp_path / "store")
     (tmp_path / "store/indexes").touch()  # blocks writing, even for root
     warmed(version)
-    assert index_used(Model(version)) == "hnsw"
+    assert index_used(Model(version)) == "ivf"
     shutil.rmtree(cache)
     assert index_used(Model(version)) == "exact"
 
@@ -126,7 +141,7 @@ def test_with_nowhere_to_write_everything_stays_in_memory(tmp_path, cache):
     (tmp_path / "store/indexes").touch()
     cache.touch()
     model = warmed(version, mapped=True)
-    assert index_used(model) == "hnsw"
+    assert index_used(model) == "ivf"
     assert recall(model.neighbors_batch, WORDS[:50]) >= 0.95
 
 
@@ -135,7 +150,7 @@ def test_an_object_store_keeps_the_index_for_other_machines(tmp_path, cache):
     expected = warmed(version).neighbors("w1")
     shutil.rmtree(cache)
     elsewhere = Model(version)
-    assert index_used(elsewhere) == "hnsw"
+    assert index_used(elsewhere) == "ivf"
     assert elsewhere.neighbors("w1") == expected
 
 
@@ -150,7 +165,7 @@ def test_two_processes_that_build_at_once_do_the_work_once(tmp_path, covec_comma
     assert [run.returncode for run in runs] == [0, 0]
     assert results[0] == results[1]
     assert "".join(notices).count("building") == 1
-    assert index_used(Model(version)) == "hnsw"
+    assert index_used(Model(version)) == "ivf"
 
 
 def test_mapped_models_share_files_and_mend_them(tmp_path, cache):

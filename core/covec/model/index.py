@@ -1,129 +1,127 @@
-"""Approximate search with FAISS: which index suits a size, and how hard it must look."""
+"""Approximate search: an inverted file in FAISS, and its calibration against exact search.
+
+Words are grouped into cells, and each coordinate's offset from its cell's centre is kept in four
+bits. A query scans the nearest cells for a shortlist, which is then scored exactly. On word
+vectors this is as quick as HNSW at equal recall, a tenth of the size and quicker to build.
+"""
 
 import math
-from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix, Ranking, Space, rescored, unit
+from covec.model.exact import QUERIES_PER_BLOCK, Matrix, Ranking, Space, rescored, unit
 
-EXACT_BELOW = 10_000  # words; a scan of fewer is about as quick as any index
-GRAPH_BELOW = 200_000  # a graph of more takes minutes to build
-MAX_DEPTH = 256  # hits; beyond that a search is exact
+EXACT_BELOW = 10_000  # words; a scan of fewer is about as quick as an index
 
+_MAX_DEPTH = 256  # hits; a search for more is exact
+_MAX_SHORTLIST = 1024
+_TRAINING_WORDS_PER_CELL = 64
 _K = 10
-_TARGET_RECALL = 0.96  # at two standard errors below the mean, on each group of sample queries
-_SAMPLE = QUERIES_PER_BLOCK
+_TARGET_RECALL = 0.955  # at two standard errors below the mean, on each sample
+_SAMPLE_QUERIES = 2 * QUERIES_PER_BLOCK
 _OWN_WORDS = {"neighbors": 1, "3cosadd": 3, "gauge-free": 3}
 
 
 class Tuning(TypedDict):
-    effort: int | None  # efSearch or nprobe; None where only exact search reaches the target
-    recall: float  # at 10 hits, against exact search
+    """How hard a kind of query must look for 10 hits, and the recall that this gave."""
 
-
-def kind_for(size: int) -> str:
-    return "exact" if size < EXACT_BELOW else "hnsw" if size < GRAPH_BELOW else "ivf"
+    probes: int  # cells scanned
+    shortlist: int  # words scored exactly
+    recall: float
 
 
 def query_kinds(space_name: str) -> list[str]:
     return ["neighbors", "3cosadd"] if space_name == "cosine" else ["gauge-free"]
 
 
-class Index:
-    def __init__(self, space: Space, structure: Any, tunings: dict[str, Tuning]) -> None:
-        import faiss
-
-        self.space, self.structure, self.tunings = space, structure, tunings
-        self.kind = "hnsw" if isinstance(structure, faiss.IndexHNSW) else "ivf"
+class Index(NamedTuple):
+    space: Space
+    cells: Any  # a faiss.IndexIVFPQFastScan
+    tunings: dict[str, Tuning]  # without the kinds for which no effort reached the target
 
     def rank(self, queries: Matrix, depth: int, kind: str) -> Ranking | None:
-        """None where exact search is the better way."""
-        effort = self.tunings[kind]["effort"]
-        if effort is None or depth > MAX_DEPTH:
+        """The `depth` best that it finds, or None where the search should be exact."""
+        tuning = self.tunings.get(kind)
+        if tuning is None or depth > _MAX_DEPTH:
             return None
-        # The tuning is for 10 hits, and those further down are harder to find.
-        growth = math.sqrt(max(1, depth / (_K + _OWN_WORDS[kind])))
-        return self._search(queries, depth, round(effort * growth))
+        # Hits further down than the tuning's ten are harder to find.
+        growth = max(1, depth / (_K + _OWN_WORDS[kind]))
+        probes, shortlist = round(tuning["probes"] * growth**0.5), tuning["shortlist"] * growth
+        ids, scores = self.search(
+            queries, probes, max(depth, min(round(shortlist), _MAX_SHORTLIST))
+        )
+        return Ranking(ids[:, :depth], scores[:, :depth])
 
-    def _search(self, queries: Matrix, depth: int, effort: int) -> Ranking:
+    def search(self, queries: Matrix, probes: int, shortlist: int) -> Ranking:
         import faiss
 
-        if self.kind == "hnsw":
-            parameters = faiss.SearchParametersHNSW(efSearch=max(effort, depth))
-        else:
-            parameters = faiss.SearchParametersIVF(nprobe=effort)
-        _, ids = self.structure.search(queries, depth, params=parameters)
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe = min(probes, self.cells.nlist)
+        _, ids = self.cells.search(queries, shortlist, params=parameters)
         return rescored(self.space, queries, ids)
 
-    def _efforts(self) -> Iterator[int]:
-        effort, limit = (16, 1024) if self.kind == "hnsw" else (4, self.structure.nlist // 2)
-        while effort <= limit:
-            yield effort
-            effort = math.ceil(effort * 1.25)
 
-    def calibrate(self, kind: str) -> None:
-        """Find the least effort at which this kind of query agrees enough with exact search."""
-        depth = _K + _OWN_WORDS[kind]
-        efforts, groups = self._efforts(), []
-        effort = next(efforts, None)
-        for own in _sample_words(self.space, kind):
-            queries = _queries(self.space, kind, own)
-            groups.append((queries, own, self.space.rank(queries, depth)))
-        for queries, own, truth in groups:
-            while effort:
-                recalls = _recalls(self._search(queries, depth, effort), truth, own)
-                if recalls.mean() - 2 * recalls.std() / math.sqrt(len(recalls)) >= _TARGET_RECALL:
-                    break
-                effort = next(efforts, None)
-        recall = 1.0
-        if effort:
-            recalls = [_recalls(self._search(q, depth, effort), t, own) for q, own, t in groups]
-            recall = round(float(np.mean(recalls)), 3)
-        self.tunings[kind] = Tuning(effort=effort, recall=recall)
+class _Sample:
+    """Queries made of random words below a given id, with their exact answers."""
 
+    def __init__(self, index: Index, kind: str, limit: int) -> None:
+        self._index, points = index, index.space.points
+        self._own = np.random.default_rng(0).integers(
+            limit, size=(_SAMPLE_QUERIES, _OWN_WORDS[kind])
+        )
+        if kind == "neighbors":
+            self._queries = points[self._own[:, 0]]
+        else:
+            a, b, c = points[self._own.T]
+            self._queries = unit(b - a + c) if kind == "3cosadd" else b - a + c
+        last = self._best(index.space.rank(self._queries, _K + _OWN_WORDS[kind]))[:, :1]
+        # Hits are judged by score, since among equal vectors one is as right as another.
+        self._needed = np.where(
+            self._queries.any(axis=1)[:, None], last - 1e-6 * abs(last), -np.inf
+        )
 
-def _sample_words(space: Space, kind: str) -> list[Ids]:
-    """Groups of queries, as rows of word ids, for each of which the target must hold."""
-    rng, size = np.random.default_rng(0), len(space.points)
-    shape = _SAMPLE, _OWN_WORDS[kind]
-    # Ids are in order of frequency, and people mostly ask about common words.
-    groups = [rng.integers(limit, size=shape) for limit in (size // 50, size // 7, size)]
-    return [group[space.points[group].any(axis=(1, 2))] for group in groups]
+    def recall(self, probes: int, shortlist: int) -> tuple[float, float]:
+        """The mean recall, and a bound two standard errors below it."""
+        found = self._best(self._index.search(self._queries, probes, shortlist))
+        shares = (found >= self._needed).mean(axis=1)
+        return shares.mean(), shares.mean() - 2 * shares.std() / math.sqrt(len(shares))
 
-
-def _queries(space: Space, kind: str, own: Ids) -> Matrix:
-    if kind == "neighbors":
-        return space.points[own[:, 0]]
-    a, b, c = space.points[own.T]
-    return unit(b - a + c) if kind == "3cosadd" else b - a + c
-
-
-def _recalls(found: Ranking, truth: Ranking, own: Ids) -> Matrix:
-    """For each query, the share of its hits that score as well as the exact search's last."""
-
-    def best(ranking: Ranking) -> Matrix:
-        is_own = (ranking.ids[:, :, None] == own[:, None]).any(axis=2)
+    def _best(self, ranking: Ranking) -> Matrix:
+        is_own = (ranking.ids[:, :, None] == self._own[:, None]).any(axis=2)
         return np.sort(np.where(is_own, -np.inf, ranking.scores))[:, -_K:]
 
-    # By score, since among equal vectors one is as right as another.
-    last = best(truth)[:, :1]
-    return (best(found) >= last - 1e-6 * np.abs(last)).mean(axis=1)
+
+def _calibrate(index: Index, kind: str) -> Tuning | None:
+    """Raise whichever of the probes and the shortlist helps more, until the recall is enough."""
+    size = len(index.space.points)
+    # Ids are in order of frequency, and common words lie differently from the many rare ones.
+    samples = [_Sample(index, kind, limit) for limit in (size // 20, size)]
+    probes, shortlist = min(8, index.cells.nlist), 2 * _K
+    for sample in samples:
+        _, bound = sample.recall(probes, shortlist)
+        while bound < _TARGET_RECALL:
+            steps = [(min(math.ceil(probes * 1.2), index.cells.nlist), shortlist)]
+            steps += [(probes, min(math.ceil(shortlist * 1.4), _MAX_SHORTLIST))]
+            tried = [(sample.recall(*step), step) for step in steps if step != (probes, shortlist)]
+            if not tried:
+                return None
+            (_, bound), (probes, shortlist) = max(tried)
+    recall = np.mean([sample.recall(probes, shortlist)[0] for sample in samples])
+    return Tuning(probes=probes, shortlist=shortlist, recall=round(float(recall), 3))
 
 
 def build(space: Space) -> Index:
     import faiss
 
     size, dim = space.points.shape
+    count = min(round(1.5 * math.sqrt(size)), size // _TRAINING_WORDS_PER_CELL)
     metric = faiss.METRIC_INNER_PRODUCT if space.name == "cosine" else faiss.METRIC_L2
-    if kind_for(size) == "hnsw":
-        structure = faiss.index_factory(dim, "HNSW32", metric)
-    else:
-        structure = faiss.index_factory(dim, f"IVF{round(math.sqrt(size))},SQ8", metric)
-    structure.train(space.points)
-    structure.add(space.points)
-    index = Index(space, structure, {})
+    index = Index(space, faiss.index_factory(dim, f"IVF{count},PQ{dim}x4fsr", metric), {})
+    chosen = np.random.default_rng(0).choice(size, count * _TRAINING_WORDS_PER_CELL, replace=False)
+    index.cells.train(space.points[chosen])
+    index.cells.add(space.points)
     for kind in query_kinds(space.name):
-        index.calibrate(kind)
+        if tuning := _calibrate(index, kind):
+            index.tunings[kind] = tuning
     return index

@@ -17,7 +17,7 @@ from covec.model.index import Index
 from covec.store.files import Store, digest
 from covec.store.versions import Version
 
-_RECIPE = 1  # raise it when indexes are built or tuned differently
+_RECIPE = 2  # raise it when indexes are built or tuned differently
 _PIECE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)
@@ -66,11 +66,11 @@ class IndexFiles:
             raise DamagedStoreError(f"{store}/{key} is missing or damaged")
         raw = np.frombuffer(content, np.uint8)
         try:
-            structure = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(raw), len(raw)))
+            cells = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(raw), len(raw)))
         except RuntimeError:
             raise DamagedStoreError(f"{store}/{key} is from another release of FAISS") from None
-        structure.referenced_objects = [raw]  # it reads the mapping in place
-        return Index(self._space, structure, tunings)
+        cells.referenced_objects = [raw]  # it may read the mapping in place
+        return Index(self._space, cells, tunings)
 
     def _local_copy(self, store: Store, key: str) -> Path:
         if store.is_local:
@@ -86,7 +86,7 @@ class IndexFiles:
     def _save(self, index: Index) -> None:
         import faiss
 
-        raw = faiss.serialize_index(index.structure)
+        raw = faiss.serialize_index(index.cells)
         for store, folder in self._places:
             try:
                 with store.naming_failures("write", folder):

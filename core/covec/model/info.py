@@ -26,10 +26,10 @@ def _search(tables: Tables) -> dict[str, Any]:
     for name in tables.space_names:
         index = tables.index(name)
         for kind in query_kinds(name):
-            if index and index.tunings[kind]["effort"]:
-                ways[kind] = {"index": index.kind, **index.tunings[kind]}
+            if index and kind in index.tunings:
+                ways[kind] = {"index": "ivf", "recall": index.tunings[kind]["recall"]}
             else:
-                ways[kind] = {"index": "exact", "effort": None, "recall": 1.0}
+                ways[kind] = {"index": "exact", "recall": 1.0}
     return ways
 
 

@@ -11,7 +11,7 @@ from covec.contract.errors import BadInputError
 from covec.model import gauge
 from covec.model.cache import Cache
 from covec.model.exact import CosineSpace, GaugeFreeSpace, Matrix, Space, lengths, unit
-from covec.model.index import Index, kind_for
+from covec.model.index import EXACT_BELOW, Index
 from covec.model.index_files import IndexFiles
 from covec.model.lazy import lazy
 from covec.model.spelling import Spelling
@@ -115,7 +115,7 @@ class Tables:
 
     def index(self, name: str, *, build: bool = False) -> Index | None:
         """A space's index, if its size calls for one. It is built only on request."""
-        if kind_for(self.version.size) == "exact":
+        if self.version.size < EXACT_BELOW:
             return None
         if name not in self._indexes or (build and self._indexes[name] is None):
             files = IndexFiles(self.version, self.kind, self.space(name))
