@@ -53,7 +53,7 @@ FAULTS = [
     ("glove", "a 0.5 2\nnew york 1 2\n", "line 2: 'york' is not a number"),
     ("glove", "a 0,5 2\n", "line 1: '0,5' is not a number"),
     ("glove", "a,0.5,2\n", "line 1: 'a,0.5,2' is not a word and its values"),
-    ("glove", "a 0.5 2\rb 0.5 2\r", "line 1: 'b' is not a number"),
+    ("glove", "a 0.5 2\rb 0.5 2\r", "lone carriage return"),
     ("glove", "a 0.50000 2.00000 1.25000\nb 0.50000 2.00000 1.2", "line 2: the file is cut short"),
     ("glove", "a" * 5000 + " 0.5\n", "line 1: the word"),
     ("glove", "", "is empty"),

@@ -102,6 +102,8 @@ def read_text(incoming: Incoming) -> None:
         promised, dim = int(header[1]), int(header[2])
         require_shape(source, f"line {first[0][0]}", dim, promised)
         first = first[1:] or next(batches, [])
+    elif b"\r" in source.head.strip() and b"\n" not in source.head and not source.looks_binary:
+        raise source.refusal("line 1", "lines end with a lone carriage return; save it with LF")
     elif first and source.format == "word2vec":
         raise source.mismatch("it does not start with a `V d` header; try --format glove")
     if not first:
