@@ -92,9 +92,13 @@ def rates(arguments):
     def speed(name, callers):
         return loads[name, callers].rate * cases[name][2]
 
+    def standard(name, callers):
+        # gensim's BLAS already uses every core, so more callers can slow it: take its best.
+        return max(speed(name, 1), speed(name, 4)) if name == "gensim" else speed(name, callers)
+
     def cells(name, callers):
         base = cases[name][3]
-        ratio = f"{speed(name, callers) / speed(base, callers):.2f} × {base}" if base else ""
+        ratio = f"{speed(name, callers) / standard(base, callers):.2f} × {base}" if base else ""
         return f"{speed(name, callers):,.0f}", ratio, *loads[name, callers].milliseconds()
 
     for callers, title in ((1, "One caller"), (4, "Four callers")):

@@ -27,7 +27,7 @@ def test_the_generated_code_is_current(tmp_path):
     def generated(root):
         return {file.name: file.read_text() for file in root.glob("covec/v1/*_pb2*.py*")}
 
-    assert len(generated(tmp_path)) == 3
+    assert len(generated(tmp_path)) == 4
     assert generated(tmp_path) == generated(PROTOS), "run protos/generate.sh"
 
 

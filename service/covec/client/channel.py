@@ -63,7 +63,7 @@ def parse_target(target: str) -> tuple[str, str, int | None]:
         raise BadInputError(
             f"{target!r} is not a server's address; write grpc://HOST:PORT[/NAME[@VERSION]]"
         )
-    version = match["version"] and int(match["version"])
+    version = int(match["version"]) if match["version"] else None
     return f"{match['host']}:{port}", match["name"] or "", version
 
 

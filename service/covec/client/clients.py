@@ -41,7 +41,7 @@ class _Connection:
         if timeout is not None and not 0 < timeout < math.inf:
             raise BadInputError("the timeout must be a positive number of seconds")
         self._address, name, version = channel.parse_target(target)
-        self._spec = pb.ModelSpec(name=name, version=version, expected_space=expected_space)
+        self._spec = pb.ModelSpec(name=name, version=version, expected_space=expected_space or "")
         self._timeout, self._metadata = timeout, channel.bearer(token)
         url = f"dns:///{self._address}"
         if credentials := channel.credentials(tls, tls_ca, tls_cert, tls_key):

@@ -37,6 +37,9 @@ def _owning_process(log_level: str) -> Iterator[queue.SimpleQueue[object]]:
     log_as_json(log_level)
     events: queue.SimpleQueue[object] = queue.SimpleQueue()
     with threadpool_limits(1, "blas"), contextlib.ExitStack() as stack:  # requests run side by side
+        # A health check or a refusal needs the GIL several times, and waits this long for each.
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(0.0005)
         for number in (signal.SIGTERM, signal.SIGINT):
             previous = signal.signal(number, lambda number, _: events.put(number))
             stack.callback(signal.signal, number, previous)
@@ -188,7 +191,9 @@ def _supervising(
 def _child(
     stores: list[str], settings: dict[str, Any], log_level: str, is_replacement: bool
 ) -> None:
-    own = Settings(**settings | ({"wait": True} if is_replacement else {}))
+    own = Settings(**settings)
+    if is_replacement:
+        own = dataclasses.replace(own, wait=True)
     replica = Replica(parse_sources(stores), own, shared=True)
     with _owning_process(log_level) as events:
         threading.Thread(target=lambda: events.put(os.read(0, 1)), daemon=True).start()

@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha import reflection
 from covec.contract.errors import BadInputError, DamagedStoreError
 from covec.server import ports
 from covec.server.follower import Follower
-from covec.server.gate import QUERY_THREADS, SERVICE, Gate
+from covec.server.gate import SERVICE, Gate
 from covec.server.servicer import Servicer
 from covec.server.settings import Settings, Source, parse_sources
 from covec.server.telemetry import Metrics, exposing, fields
@@ -63,11 +63,7 @@ class Replica:
         self.ready: Future[None] = Future()
         self._stopping = threading.Event()
         self._report_lock = threading.Lock()
-        waiting_room = threading.Semaphore(QUERY_THREADS // 2)
-        self._followers = [
-            Follower(source, settings, self.metrics, waiting_room, mapped=shared)
-            for source in sources
-        ]
+        self._followers = [Follower(each, settings, self.metrics, shared) for each in sources]
         servicer = Servicer(self._followers, self.metrics)
         self._gate = Gate(settings, self.metrics, servicer.model_of)
         self._health = health.HealthServicer()

@@ -15,8 +15,9 @@ from covec.contract.errors import (
     SpaceMismatchError,
     UnknownWordError,
 )
-from covec.server.follower import Follower, Served
+from covec.server.follower import Follower
 from covec.server.gate import StatusError
+from covec.server.served import Served
 from covec.server.telemetry import Metrics
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits

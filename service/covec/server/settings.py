@@ -68,6 +68,11 @@ class Settings:
         ):
             raise BadInputError("TLS needs both --tls-cert and --tls-key")
 
+    @property
+    def retry_seconds(self) -> float:
+        """A failed load is costly, so it is not repeated at every poll."""
+        return 30 * self.poll_seconds
+
     def credentials(self) -> grpc.ServerCredentials | None:
         if not (self.tls_cert and self.tls_key):
             return None

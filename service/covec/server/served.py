@@ -1,0 +1,50 @@
+"""A version in memory, ready for queries."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from covec.contract.errors import CovecError
+from covec.model import Model
+from covec.server.telemetry import Metrics, fields
+from covec.store.versions import Version
+from covec.v1 import embedding_pb2 as pb
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Served:
+    """A request holds one from start to end, so no reply mixes versions."""
+
+    model: Model
+    version: Version
+    stamp: pb.ModelVersion
+
+
+def load(name: str, metrics: Metrics, mapped: bool, version: Version) -> Served:
+    started = time.monotonic()
+    try:
+        model = Model(version, mapped=mapped)
+        model.warm()
+    except Exception:
+        metrics.loads.labels(name, "failed").inc()
+        raise
+    metrics.loads.labels(name, "loaded").inc()
+    seconds = round(time.monotonic() - started, 3)
+    log.info("loaded", extra=fields(model=name, version=version.number, seconds=seconds))
+    parent = version.description.parent or 0
+    stamp = pb.ModelVersion(name=name, version=version.number, space=model.space, parent=parent)
+    return Served(model, version, stamp)
+
+
+def same(one: Version, other: Version | None) -> bool:
+    # Not by number: a store that is deleted and made again counts from 1.
+    return other is not None and one.arrays == other.arrays
+
+
+def detached(error: Exception) -> CovecError:
+    """The error without its traceback, whose frames would keep a half-loaded model alive."""
+    if isinstance(error, CovecError):
+        return type(error)(str(error))
+    return CovecError(f"cannot load the version: {type(error).__name__}: {error}")
