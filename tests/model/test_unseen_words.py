@@ -14,12 +14,12 @@ SETTINGS |= {"gamma": 0.5, "x_max": 10, "x0": None, "subwords": None}
 G = np.random.default_rng(3).standard_normal((4, 5), np.float32)
 
 
-def trained(path, *, vectors="word", **settings):
+def trained(path, **settings):
     arrays, settings = random_arrays(40, 5), SETTINGS | settings
     arrays["row_sums"] = arrays["column_sums"] = arrays["counts"] * 3.0
     if settings["subwords"]:
         arrays |= {"ngrams": np.array(NGRAMS, TEXT), "ngram_vectors": G}
-    return Model(publish(path, WORDS, arrays, settings=settings, vectors=vectors)), arrays
+    return Model(publish(path, WORDS, arrays, settings=settings)), arrays
 
 
 def unit(vector):
@@ -74,6 +74,7 @@ def test_the_row_solve_equals_least_squares_over_every_cell(tmp_path, settings):
     X = np.zeros(40)
     X[[2, 3, 4, 5, 6]] = 0.5, 2, 1, 0.5, 1
     objective, sums = objective_of(SETTINGS | settings), arrays["row_sums"]
+    X *= sums.mean() / X.sum()
     own, others = objective.terms(X.sum(keepdims=True), sums), objective.terms(sums, sums)
     weights, targets = own.weight * others.weight, own.offset + others.offset
     weights[X > 0], above = objective.seen(X[X > 0], weights[X > 0], targets[X > 0])
@@ -86,7 +87,18 @@ def test_the_row_solve_equals_least_squares_over_every_cell(tmp_path, settings):
     # Unknown words take no position, and a line end closes the window.
     inferred = model.infer("Blick", ["w1 w2 w3 zzzz BLICK w4 w5\nw7", "w3 blick w6", "w8 w9"])
     assert (inferred.occurrences, inferred.contexts, inferred.spelled) == (2, 5, False)
-    np.testing.assert_allclose(unit(inferred.vector), unit(expected), atol=1e-4)
+    np.testing.assert_allclose(inferred.vector, expected, atol=1e-4)
+
+
+def test_summed_vectors_get_a_solve_for_each_side(tmp_path):
+    def inferred(arrays, vectors):
+        version = publish(tmp_path, WORDS, arrays, settings=SETTINGS, vectors=vectors)
+        return Model(version).infer("blick", ["w1 w2 blick w3"]).vector
+
+    _, own = trained(tmp_path)
+    swapped = own | {"W": own["C"], "C": own["W"], "b": own["b_context"], "b_context": own["b"]}
+    expected = inferred(own, "word") + inferred(swapped, "word")
+    np.testing.assert_allclose(inferred(own, "sum"), expected, atol=1e-5)
 
 
 def test_inference_joins_spelling_where_it_can(tmp_path):

@@ -24,6 +24,12 @@ class Ranking(NamedTuple):
     ids: Ids
     scores: Matrix
 
+    def only(self, kept: NDArray[np.bool_], depth: int) -> "Ranking":
+        """The first `depth` of each row's kept hits."""
+        order = (~kept).argsort(kind="stable")[:, :depth]
+        ids = np.take_along_axis(np.where(kept, self.ids, -1), order, axis=1)
+        return Ranking(ids, np.take_along_axis(self.scores, order, axis=1))
+
 
 def _merge(best: Ranking, scores: Matrix, chosen: NDArray[np.bool_], first_id: int) -> Ranking:
     count, depth = best.ids.shape
@@ -126,5 +132,7 @@ Space = CosineSpace | GaugeFreeSpace
 def rescored(space: Space, queries: Matrix, ids: Ids) -> Ranking:
     scores = space.score(queries, ids)
     scores[ids < 0] = -np.inf
-    order = np.arange(len(ids))[:, None], np.argsort(-scores, kind="stable")
-    return Ranking(ids[order], scores[order])
+    order = (-scores).argsort(kind="stable")
+    if len(ids) > 1:
+        order += np.arange(len(ids))[:, None] * ids.shape[1]
+    return Ranking(ids.take(order), scores.take(order))

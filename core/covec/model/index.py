@@ -5,6 +5,7 @@ bits. A query scans the nearest cells for a shortlist, which is then scored exac
 vectors this is as quick as HNSW at equal recall, a tenth of the size and quicker to build.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple, TypedDict
 
@@ -17,6 +18,7 @@ EXACT_BELOW = 10_000  # words; a scan of fewer is about as quick as an index
 _MAX_DEPTH = 256  # hits; a search for more is exact
 _MAX_SHORTLIST = 1024
 _TRAINING_WORDS_PER_CELL = 64
+_ONE_QUERY_AT_A_TIME = 10  # FAISS would otherwise group queries by cell, which slows single ones
 _K = 10
 _TARGET_RECALL = 0.955  # at two standard errors below the mean, on each sample
 _SAMPLE_QUERIES = 2 * QUERIES_PER_BLOCK
@@ -33,6 +35,13 @@ class Tuning(TypedDict):
 
 def query_kinds(space_name: str) -> list[str]:
     return ["neighbors", "3cosadd"] if space_name == "cosine" else ["gauge-free"]
+
+
+@functools.cache  # making these costs a tenth of a search
+def _parameters(probes: int) -> Any:
+    import faiss
+
+    return faiss.SearchParametersIVF(nprobe=probes)
 
 
 class Index(NamedTuple):
@@ -54,11 +63,7 @@ class Index(NamedTuple):
         return Ranking(ids[:, :depth], scores[:, :depth])
 
     def search(self, queries: Matrix, probes: int, shortlist: int) -> Ranking:
-        import faiss
-
-        parameters = faiss.SearchParametersIVF()
-        parameters.nprobe = min(probes, self.cells.nlist)
-        _, ids = self.cells.search(queries, shortlist, params=parameters)
+        _, ids = self.cells.search(queries, shortlist, params=_parameters(probes))
         return rescored(self.space, queries, ids)
 
 
@@ -121,6 +126,7 @@ def build(space: Space) -> Index:
     chosen = np.random.default_rng(0).choice(size, count * _TRAINING_WORDS_PER_CELL, replace=False)
     index.cells.train(space.points[chosen])
     index.cells.add(space.points)
+    index.cells.implem = _ONE_QUERY_AT_A_TIME
     for kind in query_kinds(space.name):
         if tuning := _calibrate(index, kind):
             index.tunings[kind] = tuning

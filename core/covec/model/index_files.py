@@ -17,7 +17,7 @@ from covec.model.index import Index
 from covec.store.files import Store, digest
 from covec.store.versions import Version
 
-_RECIPE = 2  # raise it when indexes are built or tuned differently
+_RECIPE = 3  # raise it when indexes are built or tuned differently
 _PIECE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)

@@ -3,20 +3,25 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from covec.contract.answers import Inference
 from covec.contract.errors import BadInputError
-from covec.model.exact import Matrix
+from covec.model.exact import Matrix, unit
 from covec.model.objective import Floats, objective_of
 from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
 
 _ROWS_AT_ONCE = 8192
+_SPELLING_IN_OCCURRENCES = 3  # what spelling is worth as evidence of a meaning
 _DEFAULT_WINDOW = 10  # imported counts do not say how they were made
 
 
 def can_infer(tables: Tables) -> bool:
     version = tables.version
-    needed = {"C", "b_context", "row_sums", "column_sums"}
-    return needed <= version.arrays.keys() and "ridge" in version.description.settings
+    needed = {"W", "C", "b", "b_context", "row_sums", "column_sums"}
+    return (
+        needed <= version.arrays.keys()
+        and {"objective", "ridge"} <= version.description.settings.keys()
+    )
 
 
 def context_counts(
@@ -44,21 +49,16 @@ def context_counts(
     return occurrences, np.array(list(row), np.int64), np.array(list(row.values()))
 
 
-class RowSolver:
-    """Solves one word's vector and bias against the context factors, as half a sweep does."""
+class _RowSolver:
+    """Solves one row's vector and bias against the other side's factors, as half a sweep does."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, factor: str, bias: str, own_sums: str, sums: str) -> None:
         version = tables.version
-        if not can_infer(tables):
-            raise BadInputError(
-                f"inferring a vector needs the factors and settings of a trained version, "
-                f"and version {version.number} lacks them; use one from train or update"
-            )
         self._objective = objective_of(version.description.settings)
-        self._row_sums, column_sums = version.read("row_sums"), version.read("column_sums")
-        self._terms = self._objective.terms(column_sums, column_sums)
-        self._contexts = tables.stored("C")
-        self._biases = version.read("b_context") - self._terms.offset
+        self._own_sums, other_sums = version.read(own_sums), version.read(sums)
+        self._terms = self._objective.terms(other_sums, other_sums)
+        self._contexts = tables.stored(factor)
+        self._biases = version.read(bias) - self._terms.offset
         self._ridge = np.diag([version.description.settings["ridge"]] * version.dim + [0.0])
         # Σ q_j z_j z_jᵀ and Σ q_j b̃_j z_j: all the unseen cells, up to the row's own weight.
         self._gram = np.zeros_like(self._ridge)
@@ -71,7 +71,7 @@ class RowSolver:
             self._pull += weighted @ self._biases[rows]
 
     def solve(self, ids: NDArray[np.int64], counts: Floats) -> Matrix:
-        own = self._objective.terms(counts.sum(keepdims=True), self._row_sums)
+        own = self._objective.terms(counts.sum(keepdims=True), self._own_sums)
         unseen = own.weight * self._terms.weight[ids]
         weights, targets = self._objective.seen(
             counts, unseen, own.offset + self._terms.offset[ids]
@@ -84,3 +84,42 @@ class RowSolver:
     def _augmented(self, rows: slice | NDArray[np.int64]) -> Floats:
         contexts = self._contexts[rows]
         return np.column_stack([contexts, np.ones(len(contexts))])
+
+
+class Inferrer:
+    def __init__(self, tables: Tables) -> None:
+        if not can_infer(tables):
+            raise BadInputError(
+                "inferring a vector needs the factors and settings of a trained version, "
+                f"and version {tables.version.number} lacks them; use one from train or update"
+            )
+        self._tables = tables
+        self._typical_sum = tables.version.read("row_sums").mean()
+        self._solvers = [_RowSolver(tables, "C", "b_context", "row_sums", "column_sums")]
+        if tables.kind == "sum":
+            self._solvers.append(_RowSolver(tables, "W", "b", "column_sums", "row_sums"))
+
+    def solve(self, ids: NDArray[np.int64], counts: Floats) -> Matrix:
+        """W, or W + C, of a word with this row of counts."""
+        # The sentences are a sample of the word's uses. Taken as all of them, they would
+        # place it among the rarest words.
+        counts = counts * max(1, self._typical_sum / counts.sum())
+        return np.sum([solver.solve(ids, counts) for solver in self._solvers], axis=0)
+
+    def infer(self, word: str, sentences: list[str], space: str) -> Inference:
+        tables = self._tables
+        token = tables.vocabulary.token(word)
+        occurrences, ids, counts = context_counts(tables, token, sentences)
+        if not len(ids):
+            raise BadInputError(
+                f"no sentence uses {token!r} beside a known word; give some that do"
+            )
+        vector, spelled = self.solve(ids, counts), None
+        if tables.has_spelling:
+            vector = unit(vector)
+            if (spelled := tables.spelling.predicted(token)) is not None:
+                # Both estimate the unit vector; the more sentences, the less spelling adds.
+                vector = unit(occurrences * vector + _SPELLING_IN_OCCURRENCES * spelled)
+                vector += tables.spelling.weight * spelled
+        number = tables.version.number
+        return Inference(vector, occurrences, len(ids), spelled is not None, number, space)

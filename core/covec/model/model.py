@@ -12,7 +12,7 @@ from covec.contract.answers import Embedding, Hits, Inference, Lookup, Method
 from covec.contract.errors import BadInputError, UnknownWordError
 from covec.model import exact, interop
 from covec.model.exact import Matrix
-from covec.model.inference import RowSolver, can_infer, context_counts
+from covec.model.inference import Inferrer, can_infer
 from covec.model.info import describe
 from covec.model.lazy import lazy
 from covec.model.search import Query, Searcher, Terms
@@ -93,7 +93,7 @@ class Model:
         if tables.has_spelling:
             _ = tables.spelling
         if can_infer(tables):
-            _ = self._row_solver
+            _ = self._inferrer
         for name in tables.space_names:
             tables.index(name, build=True)
 
@@ -102,15 +102,13 @@ class Model:
         tables = self._tables
         vocabulary, words = tables.vocabulary, listed(words, "words")
         speller = tables.spelling if spelling else None
-        ids = vocabulary.find_all(words)
-        rows = np.array(ids, np.int64)
-        vectors = (tables.cosine.points if unit else tables.vectors).take(rows, axis=0)
-        keys: list[str | None] = list(map(vocabulary.words.__getitem__, ids))
-        found, spelled = rows != MISSING, np.zeros(len(ids), np.bool_)
-        if MISSING in ids:
+        ids, keys = vocabulary.match(words)
+        vectors = (tables.cosine.points if unit else tables.vectors).take(ids, axis=0)
+        found, spelled = ids != MISSING, np.zeros(len(ids), np.bool_)
+        if None in keys:
             for place in np.flatnonzero(~found).tolist():
                 vector = speller.vector(vocabulary.token(words[place])) if speller else None
-                keys[place], spelled[place] = None, vector is not None
+                spelled[place] = vector is not None
                 vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
         return Lookup(vectors, found, spelled, keys, self.version, self.space)
 
@@ -200,37 +198,23 @@ class Model:
         tables, texts = self._tables, _texts(texts, "texts")
         speller = tables.spelling if spelling else None
         vectors = np.zeros((len(texts), self.dim), np.float32)
-        totals, known, spelled = np.zeros((3, len(texts)), np.int64)
+        tokens, known, spelled = np.zeros((3, len(texts)), np.int64)
         for place, text in enumerate(texts):
-            total = np.zeros(self.dim)
             tally = Counter(tables.vocabulary.tokenizer.split(text))
             ids = np.array(tables.vocabulary.token_ids(tally), np.int64)
-            times, is_known = np.array(list(tally.values())), ids != MISSING
-            total += times[is_known] @ tables.vectors[ids[is_known]]
-            for token in compress(tally, ~is_known) if speller else ():
+            times, is_known = np.array(list(tally.values()), np.float64), ids != MISSING
+            tokens[place], known[place] = times.sum(), times[is_known].sum()
+            total = times[is_known] @ tables.vectors[ids[is_known]]
+            for token in compress(tally, ~is_known):
                 if speller and (vector := speller.vector(token)) is not None:
                     total += tally[token] * vector
                     spelled[place] += tally[token]
-            totals[place], known[place] = times.sum(), times[is_known].sum()
             vectors[place] = total / max(1, known[place] + spelled[place])
-        return Embedding(vectors, known > 0, totals, known, spelled, self.version, self.space)
+        return Embedding(vectors, known > 0, tokens, known, spelled, self.version, self.space)
 
     def infer(self, word: str, sentences: Iterable[str]) -> Inference:
         """A vector for a word from sentences that use it, and from its spelling if it can."""
-        tables, solver = self._tables, self._row_solver
-        token = tables.vocabulary.token(word)
-        occurrences, ids, counts = context_counts(tables, token, _texts(sentences, "sentences"))
-        if not len(ids):
-            raise BadInputError(
-                f"no sentence uses {token!r} beside a known word; give some that do"
-            )
-        vector = solver.solve(ids, counts)
-        spelled = tables.spelling.predicted(token) if tables.has_spelling else None
-        if spelled is not None:
-            vector = exact.unit(vector) + tables.spelling.weight * spelled
-        return Inference(
-            vector, occurrences, len(ids), spelled is not None, self.version, self.space
-        )
+        return self._inferrer.infer(word, _texts(sentences, "sentences"), self.space)
 
     def suggest(self, word: str) -> list[str]:
         """Up to three words of the vocabulary that are spelled nearly like this one."""
@@ -249,8 +233,8 @@ class Model:
         return interop.sparse_counts(self._tables)
 
     @lazy
-    def _row_solver(self) -> RowSolver:
-        return RowSolver(self._tables)
+    def _inferrer(self) -> Inferrer:
+        return Inferrer(self._tables)
 
 
 def _texts(texts: Iterable[str], name: str) -> list[str]:

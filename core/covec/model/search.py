@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -18,6 +17,7 @@ from covec.model.vocabulary import MISSING, groups, listed
 Query = str | Sequence[str] | Sequence[float] | NDArray[Any]
 Answer = Hits | UnknownWordError
 
+_METHODS = get_args(Method)
 _HITS_PER_BLOCK = 1 << 16  # bounds memory when k is large
 
 
@@ -31,8 +31,7 @@ class Terms(NamedTuple):
     vectors: list[Matrix]
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(NamedTuple):
     """How many hits a search wants, and which words may be among them."""
 
     k: int
@@ -101,8 +100,8 @@ class Searcher:
     def analogies(
         self, triples: Iterable[Sequence[str]], method: Method, scope: Scope, spelling: bool
     ) -> list[Answer]:
-        if method not in get_args(Method):
-            raise BadInputError(f"unknown method {method!r}; use {', '.join(get_args(Method))}")
+        if method not in _METHODS:
+            raise BadInputError(f"unknown method {method!r}; use {', '.join(_METHODS)}")
         if method == "gauge-free":
             self._tables.require_factors("the gauge-free solver")
             spelling = False  # spelling gives a word no row of scores
@@ -195,8 +194,8 @@ class Searcher:
             queries = unit(np.add.reduceat(queries * np.array(signs, np.float32)[:, None], starts))
         answers = self._hits(block, self._rank(space, queries, kind, depth, scope), scope.k)
         # A zero vector, or terms that cancel, point nowhere: no word is near them.
-        for hits, has_direction in zip(answers, queries.any(axis=1).tolist(), strict=True):
-            if not has_direction:
+        for place, hits in enumerate(answers):
+            if hits and hits[0].score == 0 and not queries[place].any():
                 hits.clear()
         return answers
 
@@ -220,15 +219,13 @@ class Searcher:
         if ranking is None:
             return space.rank(queries, depth, _ids(scope))
         if scope.allowed is not None:
-            ranking.ids[~scope.allowed[ranking.ids]] = MISSING
+            ranking = ranking.only(scope.allowed[ranking.ids], depth)
         # Where the index came up short, as it may under a filter, scan instead.
-        if ranking.ids.min() == MISSING:
-            short = np.count_nonzero(ranking.ids != MISSING, axis=1) < depth
-            if short.any():
-                ids, scores = space.rank(queries[short], depth, _ids(scope))
-                ranking.ids[short] = MISSING
-                ranking.ids[short, : ids.shape[1]] = ids
-                ranking.scores[short, : ids.shape[1]] = scores
+        if MISSING in ranking.ids[:, -1].tolist():
+            short = ranking.ids[:, -1] == MISSING
+            ranking.ids[short], ranking.scores[short] = space.rank(
+                queries[short], depth, _ids(scope)
+            )
         return ranking
 
     def _hits(

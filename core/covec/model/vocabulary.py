@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from covec.contract.errors import BadInputError
 from covec.model.tokenizer import Tokenizer
 
@@ -16,7 +19,7 @@ _SUGGESTIONS = 3
 
 def listed(items: Iterable[T], name: str) -> list[T]:
     # One string would otherwise pass as a list of its letters.
-    if isinstance(items, str | bytes) or not hasattr(items, "__iter__"):
+    if isinstance(items, (str, bytes)) or not hasattr(items, "__iter__"):
         raise BadInputError(f"{name} must be a list, not one {type(items).__name__}")
     return list(items)
 
@@ -51,6 +54,18 @@ class Vocabulary:
             return list(map(self.ids.__getitem__, words))
         except (KeyError, TypeError):
             return list(map(self.find, words))
+
+    def match(self, words: list[str]) -> tuple[NDArray[np.int64], list[str | None]]:
+        """Each word's id, and the entry that it matched. `find_all`, made for long lists."""
+        keys: list[str | None] = list(words)
+        try:
+            ids = np.fromiter(map(self.ids.get, words, repeat(MISSING)), np.int64, len(words))
+        except TypeError:
+            raise BadInputError("each word must be text") from None
+        for place in (ids == MISSING).nonzero()[0].tolist():
+            ids[place] = word_id = self.ids.get(token := self.token(words[place]), MISSING)
+            keys[place] = None if word_id == MISSING else token
+        return ids, keys
 
     def token_ids(self, tokens: Iterable[str]) -> list[int]:
         return list(map(self.ids.get, tokens, repeat(MISSING)))
