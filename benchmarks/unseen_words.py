@@ -79,7 +79,8 @@ def estimates(version, uses):
         solved = np.array([solver.solve(ids, counts) for ids, counts in rows])
         yield f"{n} sentences: row solve", solved, solved
         joined = np.array([model.infer(word, found[:n]).vector for word, found in uses.items()])
-        yield f"{n} sentences: row solve and spelling (`infer`)", joined, joined
+        # Half of a spelled vector is the blend that the reported vectors have and W has not.
+        yield f"{n} sentences: row solve and spelling (`infer`)", joined - spelled / 2, joined
 
 
 def compare_methods(corpus, work, seen):

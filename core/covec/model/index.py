@@ -72,9 +72,8 @@ class _Sample:
 
     def __init__(self, index: Index, kind: str, limit: int) -> None:
         self._index, points = index, index.space.points
-        self._own = np.random.default_rng(0).integers(
-            limit, size=(_SAMPLE_QUERIES, _OWN_WORDS[kind])
-        )
+        shape = _SAMPLE_QUERIES, _OWN_WORDS[kind]
+        self._own = np.random.default_rng(0).integers(limit, size=shape)
         if kind == "neighbors":
             self._queries = points[self._own[:, 0]]
         else:
@@ -82,9 +81,8 @@ class _Sample:
             self._queries = unit(b - a + c) if kind == "3cosadd" else b - a + c
         last = self._best(index.space.rank(self._queries, _K + _OWN_WORDS[kind]))[:, :1]
         # Hits are judged by score, since among equal vectors one is as right as another.
-        self._needed = np.where(
-            self._queries.any(axis=1)[:, None], last - 1e-6 * abs(last), -np.inf
-        )
+        self._needed = last - 1e-6 * abs(last)
+        self._needed[~self._queries.any(axis=1)] = -np.inf  # a zero query has no answer to miss
 
     def recall(self, probes: int, shortlist: int) -> tuple[float, float]:
         """The mean recall, and a bound two standard errors below it."""

@@ -17,7 +17,7 @@ from covec.model.index import Index
 from covec.store.files import Store, digest
 from covec.store.versions import Version
 
-_RECIPE = 3  # raise it when indexes are built or tuned differently
+_RECIPE = 1  # raise it when indexes are built or tuned differently
 _PIECE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)
@@ -40,15 +40,13 @@ class IndexFiles:
                 if manifest := store.find(f"{folder}/{self._stem}.json"):
                     return self._load(store, f"{folder}/{manifest['file']}", manifest["tunings"])
             except DamagedStoreError as error:
-                log.warning("%s; `covec index` builds it again", error)
+                log.warning("an index is set aside until it is built again: %s", error)
             except (StoreError, RetryableError) as error:
                 log.debug("%s", error)  # a reader may be allowed the versions alone
         return None
 
     def ensure(self) -> Index:
         """The index, built now if it is absent."""
-        if index := self.find():
-            return index
         with self._cache.turn():
             if index := self.find():
                 return index

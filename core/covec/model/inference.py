@@ -11,7 +11,7 @@ from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
 
 _ROWS_AT_ONCE = 8192
-_SPELLING_IN_OCCURRENCES = 3  # what spelling is worth as evidence of a meaning
+_SPELLING_IN_OCCURRENCES = 5  # what spelling is worth as evidence of a meaning
 _DEFAULT_WINDOW = 10  # imported counts do not say how they were made
 
 

@@ -83,7 +83,7 @@ class Searcher:
     def neighbors(
         self,
         queries: list[Query],
-        negatives: list[Sequence[str]],
+        negatives: Sequence[Sequence[str]],
         scope: Scope,
         spelling: bool,
     ) -> list[Answer]:
@@ -256,7 +256,7 @@ class Searcher:
 
 def _reach(depth: int, allowed: NDArray[np.bool_]) -> int:
     """How many hits to fetch, so that `depth` of them are likely to pass the filter."""
-    return math.ceil(2 * depth * len(allowed) / max(1, np.count_nonzero(allowed)))
+    return math.ceil(2 * depth * len(allowed) / max(1, int(np.count_nonzero(allowed))))
 
 
 def _ids(scope: Scope) -> Ids | None:
