@@ -5,6 +5,8 @@ import pytest
 
 from handmade import publish, random_arrays
 
+from covec.server import Server
+
 
 def first_column(result):
     assert result.returncode == 0, result.stderr
@@ -87,3 +89,24 @@ def test_words_cannot_drive_the_terminal(covec, tmp_path):
 def test_an_unexpected_space_fails_the_check(covec, store, model):
     assert covec("lookup", store, "w1", "--expected-space", model.space).returncode == 0
     assert covec("lookup", store, "w1", "--expected-space", "other").returncode == 4
+
+
+def test_a_server_as_target_gives_the_same_output(covec, store, tmp_path, monkeypatch):
+    monkeypatch.setenv("COVEC_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("COVEC_TOKEN", raising=False)
+    commands = [
+        ("lookup", "Paris", "w1", "--json"),
+        ("lookup", "parsi"),
+        ("neighbors", "w1", "w2", "--negative", "w3", "--exclude", "w4"),
+        ("analogy", "w1", "w2", "w3", "--method", "gauge-free"),
+        ("similarity", "w1", "w2"),
+        ("embed", "w1 w2", "--json"),
+        ("info",),
+    ]
+    with Server([store], port=0, metrics_port=0) as server:
+        for command, *arguments in commands:
+            local = covec(command, store, *arguments)
+            remote = covec(command, f"grpc://{server.address}", *arguments)
+            assert remote.returncode == local.returncode
+            assert remote.stdout == local.stdout
+            assert local.stderr in remote.stderr

@@ -10,6 +10,7 @@ from covec.store.files import Store
 from handmade import WORDS_TOKENIZER, publish, random_arrays
 
 
+@pytest.mark.filterwarnings("ignore:Call to deprecated `init_sims`")  # gensim calls it itself
 def test_gensim_gives_the_same_answers(model):
     keyed = model.to_gensim()
     assert keyed.index_to_key == model.words
