@@ -65,10 +65,10 @@ def _from_counts(version: Version, counts: Counts, keys: list[str]) -> tuple[Doc
     if objective := fitted.objective(version):
         word = objective.terms(row_sums[[i]], row_sums)
         context = objective.terms(column_sums[[j]], column_sums)
-        weight, offset = word.weight * context.weight, word.offset + context.offset
-        target: Floats = np.zeros(1)
-        if count:
-            weight, target = objective.seen(np.array([count]), weight, offset)
+        if_unseen, offset = word.weight * context.weight, word.offset + context.offset
+        weight, target = (
+            objective.seen(rows[0, [j]], if_unseen, offset) if count else (if_unseen, 0)
+        )
         cell["weight"] = weight.item()
         if cell["weight"]:
             cell["target"] = (target + offset).item()

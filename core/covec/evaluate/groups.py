@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covec.evaluate.examinee import Examinee
 from covec.evaluate.statistics import Floats, Mask, Score, accuracy, estimate
@@ -32,7 +33,7 @@ def _pair_auc(cosines: Floats, same: Mask, covered: Mask) -> Score:
     """The chance that a pair within a group is closer than a pair across two; a tie counts half."""
     pairs = np.triu(np.outer(covered, covered), 1)
 
-    def ascending(chosen: Mask) -> tuple[Floats, Floats]:
+    def ascending(chosen: Mask) -> tuple[Floats, NDArray[np.int16]]:
         order = np.argsort(values := cosines[chosen])
         return values[order], np.array(np.nonzero(chosen), np.int16)[:, order]
 

@@ -1,5 +1,6 @@
 """Evaluations side by side, as rows for a terminal or a page."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -29,18 +30,21 @@ class Line(NamedTuple):
     label: str
     is_part: bool  # of the test set above it
     scores: list[Score | None]  # for each evaluation
+    is_merit: bool = True  # higher is better, and 1 is perfect
 
 
 def lines(evaluations: Sequence[Evaluation]) -> Iterator[Line]:
+    paths = {test["name"] for evaluation in evaluations for test in evaluation["tests"]}
+    short = os.path.basename if len(set(map(os.path.basename, paths))) == len(paths) else str
     for results in zip(*(evaluation["tests"] for evaluation in evaluations), strict=True):
         first = results[0]
-        yield Line(f"{first['name']} ({_HEADLINES[first['kind']]})", False, list(results))
+        yield Line(f"{short(first['name'])} ({_HEADLINES[first['kind']]})", False, list(results))
         for name in first["sections"]:
             yield Line(name, True, [result["sections"][name] for result in results])
         for key, label in _MEASURES.items():
             scores = [result["measures"].get(key) for result in results]
             if any(scores):
-                yield Line(label, True, scores)
+                yield Line(label, True, scores, not key.startswith(("b_", "defect_")))
 
 
 def with_error(score: Score | None) -> str:

@@ -1,6 +1,8 @@
 """A relation's arrows from head to tail, under gauges that all give the same scores."""
 
 import itertools
+import os
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from covec.model import gauge
 from covec.model.exact import unit
 from covec.store.versions import Version
 
-WIDTH, HEIGHT = 460, 340
+PANEL_SIZE = 460, 340
 _MOST_FACTS = 10
 _CONDITION = 100
 
@@ -80,42 +82,45 @@ def _under_gauges(factors: Factors, ids: list[int]) -> dict[str, Floats]:
     return {"W as stored": W, **moved}
 
 
+def _offset_answers(
+    vectors: Mapping[str, Floats], triples: list[tuple[str, str, str]], tails: list[str]
+) -> list[str]:
+    """3CosAdd among a few tails, for gauges that no stored version, and so no Model, is in."""
+    return [
+        max(
+            (tail for tail in tails if tail not in (a, b, c)),
+            key=lambda tail: vectors[tail] @ (vectors[b] - vectors[a] + vectors[c]),
+        )
+        for a, b, c in triples
+    ]
+
+
 def draw_relation(examinee: Examinee, factors: Factors | None, test: TestSet) -> Figure:
     known, model = known_facts(examinee, test), examinee.model
     facts = [(head, own[0]) for head, own in zip(known.heads, known.tails, strict=True)]
     facts = [(head, tail) for head, tail in facts if head != tail][:_MOST_FACTS]
+    name = os.path.basename(test["name"])
     if not facts:
-        return Figure(test["name"], [], [], None)
+        return Figure(name, [], [], None)
     words = list(dict.fromkeys(word for fact in facts for word in fact))
     tails = list(dict.fromkeys(tail for _, tail in facts))
-    questions = [
-        (a, b, c, d) for (a, b), (c, d) in itertools.permutations(facts, 2) if d not in (a, b)
-    ]
+    right = {(a, b, c): d for (a, b), (c, d) in itertools.permutations(facts, 2) if d not in (a, b)}
 
-    def accuracy(answers: list[str | None]) -> float | None:
-        marks = [answer == question[3] for answer, question in zip(answers, questions, strict=True)]
-        return finite(mean(np.array(marks)))
+    def accuracy(answers: Sequence[str | None]) -> float | None:
+        return finite(
+            mean(np.array([x == d for x, d in zip(answers, right.values(), strict=True)]))
+        )
 
     ids = [model.words.index(word) for word in words]
     views = _under_gauges(factors, ids) if factors else {"As stored": model.vectors[ids]}
-    panels, first = [], None
-    for name, vectors in views.items():
-        # These gauges are no stored version, so no Model can search them; nor need it, for so few.
-        of = dict(zip(words, unit(vectors.astype(np.float32)), strict=True))
-        answers: list[str | None] = [
-            max(
-                (x for x in tails if x not in (a, b, c)),
-                key=lambda x: of[x] @ (of[b] - of[a] + of[c]),
-            )
-            for a, b, c, _ in questions
-        ]
-        plane = leading_plane(vectors)
-        first = plane if first is None else first
-        plane = plane * np.where(
-            (plane * first).sum(axis=0) < 0, -1, 1
-        )  # a mirror image is no change
-        labels = labelled(words, plane, WIDTH, HEIGHT)
-        panels.append(Panel(name, dict(zip(words, labels, strict=True)), accuracy(answers)))
-    triples = [question[:3] for question in questions]
-    gauge_free = accuracy(examinee.answers(triples, "gauge-free", tails)) if factors else None
-    return Figure(test["name"], facts, panels, gauge_free)
+    planes = [leading_plane(vectors) for vectors in views.values()]
+    panels = []
+    for (title, vectors), plane in zip(views.items(), planes, strict=True):
+        # A principal axis has no sign, and a mirror image would look like a change.
+        signs = np.where((plane * planes[0]).sum(axis=0) < 0, -1, 1)
+        labels = labelled(words, plane * signs, PANEL_SIZE, facts)
+        directions = dict(zip(words, unit(vectors.astype(np.float32)), strict=True))
+        answers = _offset_answers(directions, list(right), tails)
+        panels.append(Panel(title, dict(zip(words, labels, strict=True)), accuracy(answers)))
+    gauge_free = accuracy(examinee.answers(list(right), "gauge-free", tails)) if factors else None
+    return Figure(name, facts, panels, gauge_free)

@@ -9,7 +9,8 @@ import numpy as np
 from covec.evaluate.statistics import Floats
 
 _LABEL_LENGTH = 22  # characters; the whole word is in the tooltip
-_LETTER_WIDTH, _LINE_HEIGHT = 6.8, 13  # of the 12-pixel labels
+_LETTER_WIDTH, _LINE_HEIGHT = 7.0, 13  # of the 12-pixel labels
+_MARGINS = 130, 48  # pixels left for labels, across and down
 _STRESS_STEPS = 200
 
 
@@ -95,19 +96,29 @@ def _overlap(box: Floats, boxes: list[Floats]) -> float:
     return float(sides.clip(0).prod(axis=1).sum())
 
 
-def labelled(words: Sequence[str], points: Floats, width: int, height: int) -> list[Label]:
-    """Points scaled evenly into a frame, each with its label where that hides the least."""
-    size = np.array([width, height])
+def labelled(
+    words: Sequence[str],
+    points: Floats,
+    frame: tuple[int, int],
+    arrows: Sequence[tuple[str, str]] = (),
+) -> list[Label]:
+    """Points scaled into a frame, each with its label where that hides the least."""
+    size = np.array(frame)
     low, high = points.min(axis=0), points.max(axis=0)
-    scale = ((size - (110, 48)) / np.maximum(high - low, 1e-9)).min()
+    scale = (size - _MARGINS) / np.maximum(high - low, 1e-9)
+    # A map's distances need one scale, while parallel arrows stay parallel under any two.
+    scale = np.minimum(scale, scale.min() * (2 if arrows else 1))
     pixels = (points - (low + high) / 2) * scale + size / 2
     taken = [np.concatenate([pixel - 5, pixel + 5]) for pixel in pixels]
+    for head, tail in arrows:
+        shaft = np.linspace(pixels[words.index(head)], pixels[words.index(tail)], 12)
+        taken += [np.concatenate([pixel - 1.5, pixel + 1.5]) for pixel in shaft]
     labels = []
     for word, pixel in zip(words, pixels, strict=True):
         text = word if len(word) <= _LABEL_LENGTH else word[: _LABEL_LENGTH - 1] + "…"
         half = np.array([_LETTER_WIDTH * len(text), _LINE_HEIGHT]) / 2
         ways = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (1, 1), (-1, -1), (-1, 1))
-        middles = (pixel + way * (half + gap) for gap in (6, 14) for way in np.array(ways))
+        middles = (pixel + way * (half + gap) for gap in (8, 15) for way in np.array(ways))
         inside = (middle.clip(half, size - half) for middle in middles)
         boxes = [np.concatenate([middle - half, middle + half]) for middle in inside]
         box = min(boxes, key=lambda box: _overlap(box, taken))

@@ -41,7 +41,7 @@ def _word_map(model: Model, neighbors: dict[str, Hits]) -> list[tuple[drawing.La
         for hit in hits[: max(0, _MAP_POINTS // len(neighbors) - 1)]:
             owners.setdefault(hit.word, place)
     points = drawing.cosine_map(model.lookup(owners, unit=True).vectors.astype(np.float64))
-    labels = drawing.labelled(list(owners), points, *_MAP_SIZE)
+    labels = drawing.labelled(list(owners), points, _MAP_SIZE)
     return [(label, owners[label.word], label.word in neighbors) for label in labels]
 
 
@@ -98,5 +98,5 @@ def render_report(version: Version, tests: list[TestSet], words: Sequence[str] =
             arrows.draw_relation(examinee, factors, relation)
             for relation in relations or arrows.default_relations(examinee, tests)
         ],
-        panel_size=(arrows.WIDTH, arrows.HEIGHT),
+        panel_size=arrows.PANEL_SIZE,
     )
