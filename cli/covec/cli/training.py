@@ -61,7 +61,7 @@ _stopping = together(
         "--tolerance",
         type=float,
         help="Stop when a sweep lowers the objective by less than this share; 0 runs them all.  "
-        "[default: 0.004]",
+        "[default: 0.005]",
     ),
 )
 _promotion = together(

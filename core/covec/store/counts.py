@@ -1,5 +1,6 @@
 """Co-occurrence counts: a vocabulary, and a V×V matrix as CSR row blocks."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
@@ -35,6 +36,14 @@ class Block(TypedDict):
 
 def cell_count(block: Block) -> int:
     return block["values"]["shape"][0]
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    if len(parts) == 1:
+        return parts[0]
+    lengths = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
+    columns = np.concatenate([part.columns for part in parts])
+    return Cells(np.cumsum(lengths), columns, np.concatenate([part.values for part in parts]))
 
 
 def cut_rows(cells_by_row: NDArray[np.int64]) -> list[int]:

@@ -64,7 +64,7 @@ class Fitting:
     vectors: str | None = None
     subwords: float | None = None
     sweeps: int = 15
-    tolerance: float = 0.004
+    tolerance: float = 0.005
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.store.arrays import ArrayRef, read_array
-from covec.store.counts import BLOCK_CELLS, Cells
+from covec.store.counts import BLOCK_CELLS, Cells, joined
 from covec.store.files import Document, Store
 from covec.store.tokens import LINE_END, Piece, translate
 from covec.train.counting.runs import (
     SCALE,
-    joined,
     run_folder,
     write_finished_block,
     write_run_block,

@@ -12,20 +12,12 @@ import numpy as np
 
 from covec.contract.errors import BadInputError
 from covec.store.arrays import write_array
-from covec.store.counts import BLOCK_CELLS, Block, Cells, read_rows, write_block
+from covec.store.counts import BLOCK_CELLS, Block, Cells, joined, read_rows, write_block
 from covec.store.files import Document, Store, unique_name
 from covec.train.running.tasks import Runner, batched
 
 SCALE = 1 << 28
 _FAN_IN = 8
-
-
-def joined(parts: Sequence[Cells]) -> Cells:
-    if len(parts) == 1:
-        return parts[0]
-    lengths = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
-    columns = np.concatenate([part.columns for part in parts])
-    return Cells(np.cumsum(lengths), columns, np.concatenate([part.values for part in parts]))
 
 
 def write_run_block(store: Store, folder: str, edges: Sequence[int], cells: Cells) -> Document:

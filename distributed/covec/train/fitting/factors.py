@@ -90,7 +90,7 @@ class FixedFactor:
     """
 
     def __init__(self, size: int, dim: int, blocks: Iterable[Floats], allowance: int) -> None:
-        self.size, self._width = size, padded_width(dim)
+        self._size, self._width = size, padded_width(dim)
         pages = max(WINDOW_BYTES // (4 * self._width) // 1024, 1)
         self._window_rows = 1024 * pages  # so that a window starts on a page
         self._rows: Floats | None = None
@@ -113,12 +113,12 @@ class FixedFactor:
             ) from error
 
     def windows(self) -> Iterator[tuple[int, Floats]]:
-        for first in range(0, self.size, self._window_rows):
+        for first in range(0, self._size, self._window_rows):
             if self._rows is not None:
                 yield first, self._rows[first : first + self._window_rows]
             else:
                 row_bytes = 4 * self._width
-                length = min(self._window_rows, self.size - first) * row_bytes
+                length = min(self._window_rows, self._size - first) * row_bytes
                 pages = mmap.mmap(self._file.fileno(), length, offset=first * row_bytes)
                 yield first, np.frombuffer(pages, np.float32).reshape(-1, self._width)
 

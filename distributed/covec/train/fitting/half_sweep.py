@@ -6,10 +6,9 @@ import numpy as np
 
 from covec.model import gauge
 from covec.store.arrays import ArrayRef, read_array, write_array
-from covec.store.counts import Block, Counts
 from covec.store.files import Store, unique_name
 from covec.train.fitting.factors import Factor, FixedFactor, Matrix, read_rows, write_rows
-from covec.train.fitting.plan import Plan, blocks_of
+from covec.train.fitting.plan import Band, Plan
 from covec.train.kernels.rows import Problem, aligned_zeros, improve, padded_width
 from covec.train.running.cache import cache_of
 from covec.train.running.tasks import Runner
@@ -19,6 +18,17 @@ class Improved(NamedTuple):
     factor: Factor
     loss_before: float  # without the penalty
     loss_after: float
+
+
+def _effort(half: int, is_warm: bool) -> tuple[int, float]:
+    """The conjugate-gradient steps for each row, and the multiple of their sum that it takes.
+
+    Against random contexts one step is as good as two. Later, overshooting anticipates the other
+    side's reply, as in successive over-relaxation, and saves a third of the sweeps.
+    """
+    if half >= 2:
+        return 2, 1.4
+    return (2 if is_warm else 1), 1.0
 
 
 def _frame(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
@@ -35,31 +45,40 @@ def _frame(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
     return frame, np.linalg.inv(frame.words)
 
 
-def _solve_block(
-    store: Store, plan: Plan, side: int, frame_key: str, block: Block, stored: ArrayRef, folder: str
+def _solve_band(
+    store: Store, plan: Plan, side: int, frame_key: str, band: Band, stored: ArrayRef, folder: str
 ) -> tuple[ArrayRef, Matrix, float, float]:
     def load() -> tuple[Matrix, FixedFactor, Problem]:
         frame = store.read(frame_key)
         own_matrix, fixed_matrix, gram, spread = read_array(store, frame["matrices"])
         blocks = (read_rows(store, each, fixed_matrix[: plan.dim + 2]) for each in frame["fixed"])
         fixed = FixedFactor(plan.size, plan.dim, blocks, plan.allowance)
-        problem = Problem(plan.dim, plan.settings["ridge"], gram, spread.diagonal())
+        problem = Problem(
+            plan.dim, plan.settings["ridge"], *frame["effort"], gram, spread.diagonal()
+        )
         return own_matrix[: plan.dim + 2], fixed, problem
 
     # Cells first: while one thread fetches the fixed factor, the others have this to do.
-    cells = plan.cells(store, block, side)
+    cells = plan.cells(store, band, side)
     own_matrix, fixed, problem = cache_of(plan.name).latest("frame", frame_key, load)
     vectors = aligned_zeros(len(cells.mass), padded_width(plan.dim))
     vectors[:] = read_rows(store, stored, own_matrix)
     losses = improve(vectors, cells, fixed, problem)
-    present = plan.margins(store).present[block["start"] : block["stop"]]
+    present = plan.margins(store).present[band.rows]
     rows = np.ascontiguousarray(vectors[:, : plan.dim + 1])
     return *write_rows(store, folder, rows, cells, present), *losses
 
 
 def half_sweep(
-    runner: Runner, plan: Plan, counts: Counts, side: int, own: Factor, fixed: Factor, folder: str
+    runner: Runner,
+    plan: Plan,
+    bands: list[Band],
+    half: int,
+    own: Factor,
+    fixed: Factor,
+    folder: str,
 ) -> Improved:
+    """`half` counts from 0, so an even one solves for words."""
     frame, way_back = _frame(fixed.moments.seen)
     # The fixed rows end in (1, bias) and the solved ones in (bias, 1): their product is the score.
     fixed = fixed.moved(frame.contexts[:, [*range(plan.dim), -1, -2]])
@@ -70,13 +89,16 @@ def half_sweep(
     matrices = np.pad(matrices, [(0, 0), padding, padding]).astype(np.float32)
     name = f"{folder}/{unique_name()}"
     stored = write_array(runner.store, name, matrices)
-    runner.store.create(f"{name}.json", {"matrices": stored, "fixed": fixed.blocks})
+    runner.store.create(
+        f"{name}.json",
+        {"matrices": stored, "fixed": fixed.blocks, "effort": _effort(half, plan.is_warm)},
+    )
 
-    pairs = zip(blocks_of(counts, side), own.blocks, strict=True)
-    calls = [(plan, side, f"{name}.json", block, rows, folder) for block, rows in pairs]
+    pairs = zip(bands, own.blocks, strict=True)
+    calls = [(plan, half % 2, f"{name}.json", band, rows, folder) for band, rows in pairs]
     blocks, moments, before, after = [], np.zeros_like(own.stored_moments), 0.0, 0.0
     for rows, block_moments, block_before, block_after in runner.run(
-        _solve_block, calls, sticky=True
+        _solve_band, calls, sticky=True
     ):
         blocks.append(rows)
         moments += block_moments

@@ -8,17 +8,44 @@ from numpy.typing import NDArray
 
 from covec.model.objective import Terms, objective_of
 from covec.store.arrays import ArrayRef, read_array
-from covec.store.counts import Block, Counts, read_block
+from covec.store.counts import BLOCK_ROWS, Block, Counts, cell_count, joined, read_block
 from covec.store.files import Document, Store
 from covec.train.fitting.factors import fixed_bytes
 from covec.train.kernels.rows import Weighed, weigh
 from covec.train.running.cache import cache_of
+from covec.train.running.tasks import batched
 
 WORDS, CONTEXTS = 0, 1
 
 
-def blocks_of(counts: Counts, side: int) -> list[Block]:
-    return counts.transposed if side == CONTEXTS and counts.transposed else counts.blocks
+# More cells in a task reuse more of each cached tile; fewer keep more threads busy.
+_BAND_CELLS = 3_000_000
+_LEAST_BANDS = 8
+_LEAST_BAND_CELLS = 200_000
+
+
+class Band(NamedTuple):
+    """The rows of one task: consecutive blocks of the counts."""
+
+    rows: slice
+    blocks: list[Block]
+
+
+def bands_of(counts: Counts) -> list[list[Band]]:
+    """By side. They depend on the counts alone, so no sum's order depends on the cluster."""
+    sides = counts.blocks, counts.transposed or counts.blocks
+    limit = min(_BAND_CELLS, max(counts.cells // _LEAST_BANDS, _LEAST_BAND_CELLS))
+
+    def load(at: int) -> int:
+        rows = counts.blocks[at]["stop"] - counts.blocks[at]["start"]
+        return max(*(cell_count(side[at]) for side in sides), rows * limit // BLOCK_ROWS + 1)
+
+    spans = batched(range(len(counts.blocks)), load, limit)
+    rows = [slice(counts.blocks[at[0]]["start"], counts.blocks[at[-1]]["stop"]) for at in spans]
+    return [
+        [Band(own, side[at[0] : at[-1] + 1]) for own, at in zip(rows, spans, strict=True)]
+        for side in sides
+    ]
 
 
 class Margins(NamedTuple):
@@ -38,6 +65,7 @@ class Plan:
     name: str  # of this attempt's caches
     settings: Document
     sums: tuple[ArrayRef, ArrayRef]
+    is_warm: bool
     allowance: int  # bytes of a worker's memory for caches
 
     @property
@@ -54,14 +82,14 @@ class Plan:
     def margins(self, store: Store) -> Margins:
         return cache_of(self.name).latest("margins", None, lambda: self.read_margins(store))
 
-    def cells(self, store: Store, block: Block, side: int) -> Weighed:
+    def cells(self, store: Store, band: Band, side: int) -> Weighed:
         def load() -> Weighed:
             terms = self.margins(store).terms
-            own = Terms(*(values[block["start"] : block["stop"]] for values in terms[side]))
-            objective = objective_of(self.settings)
-            return weigh(*read_block(store, block), objective, own, terms[1 - side])
+            own = Terms(*(values[band.rows] for values in terms[side]))
+            cells = joined([read_block(store, block) for block in band.blocks])
+            return weigh(*cells, objective_of(self.settings), own, terms[1 - side], self.dim)
 
         fixed = fixed_bytes(self.size, self.dim)
         allowance = self.allowance - fixed * (fixed <= self.allowance)
         # Symmetric counts give both sides the same block, and the same weights.
-        return cache_of(self.name).kept(block["values"]["key"], load, allowance)
+        return cache_of(self.name).kept(band.blocks[0]["values"]["key"], load, allowance)

@@ -14,7 +14,7 @@ from covec.store.files import Document, Store, unique_name
 from covec.store.versions import Description, Draft, Version, drafting
 from covec.train.counting.stages import require_enough_words
 from covec.train.fitting.factors import Factor, read_rows
-from covec.train.fitting.plan import CONTEXTS, WORDS, Margins, Plan, blocks_of
+from covec.train.fitting.plan import CONTEXTS, WORDS, Margins, Plan, bands_of
 from covec.train.fitting.spelling import fit_spelling
 from covec.train.fitting.sweeps import sweep_until_level
 from covec.train.kernels.cells import Floats
@@ -25,14 +25,14 @@ from covec.train.settings import Counting, Fitting
 log = logging.getLogger(__name__)
 
 
-def _plan(runner: Runner, counts: Counts, fitting: Fitting) -> Plan:
+def _plan(runner: Runner, counts: Counts, fitting: Fitting, is_warm: bool) -> Plan:
     counting = {
         name: value for name, value in counts.settings.items() if name in asdict(Counting())
     }
     settings = {**counting, **asdict(fitting.resolved(counts.smallest))}
-    largest = max(cell_count(b) for side in (WORDS, CONTEXTS) for b in blocks_of(counts, side))
+    largest = max(sum(map(cell_count, band.blocks)) for side in bands_of(counts) for band in side)
     allowance = runner.budget.fitting_cache(counts.size, fitting, largest)
-    return Plan(unique_name(), settings, (counts.row_sums, counts.column_sums), allowance)
+    return Plan(unique_name(), settings, (counts.row_sums, counts.column_sums), is_warm, allowance)
 
 
 def _finished_rows(
@@ -84,7 +84,8 @@ def _rank(factors: list[Factor], plan: Plan) -> int:
 def fit_version(
     runner: Runner, counts: Counts, fitting: Fitting, parent: Version | None, job: str
 ) -> Version:
-    store, progress, plan = runner.store, runner.progress, _plan(runner, counts, fitting)
+    store, progress = runner.store, runner.progress
+    plan = _plan(runner, counts, fitting, is_warm=parent is not None)
     margins = plan.read_margins(store)
     words = read_array(store, counts.words)
     if not margins.present.all():

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from covec.model import gauge
 from covec.store.arrays import ArrayReader, ArrayRef, read_array
-from covec.store.counts import Block, Counts
+from covec.store.counts import Counts
 from covec.store.files import Store
 from covec.store.versions import Version
 from covec.train.fitting.factors import Factor, Matrix, write_rows
-from covec.train.fitting.plan import CONTEXTS, WORDS, Plan, blocks_of, margins_of
+from covec.train.fitting.plan import CONTEXTS, WORDS, Band, Plan, margins_of
 from covec.train.kernels.cells import Floats
 from covec.train.running.tasks import Runner
 
@@ -20,7 +20,7 @@ _SPREAD = 0.1
 
 
 class Inherited(NamedTuple):
-    """What one side of a block takes from the parent."""
+    """What one side of a band takes from the parent."""
 
     vectors: ArrayRef
     ids: NDArray[np.intp]  # each row's id in the parent, or -1
@@ -28,30 +28,32 @@ class Inherited(NamedTuple):
     revive: bool  # the parent has lost dimensions, which no sweep could bring back from zero
 
 
-def _start_block(
-    store: Store, plan: Plan, side: int, block: Block, parent: Inherited | None, folder: str
+def _start_band(
+    store: Store, plan: Plan, side: int, band: Band, parent: Inherited | None, folder: str
 ) -> tuple[ArrayRef, Matrix]:
-    rows = np.zeros((block["stop"] - block["start"], plan.dim + 1), np.float32)
+    rows = np.zeros((band.rows.stop - band.rows.start, plan.dim + 1), np.float32)
     if side == CONTEXTS and (parent is None or parent.revive):
-        rng = np.random.default_rng([plan.settings["seed"], block["start"]])
+        rng = np.random.default_rng([plan.settings["seed"], band.rows.start])
         spread = _SPREAD if parent is None else _SPREAD / 10
         rows[:, :-1] = spread * rng.standard_normal((len(rows), plan.dim), np.float32)
     if parent:
         known = parent.ids >= 0
         rows[known, :-1] += ArrayReader(store, parent.vectors).take(parent.ids[known])
         rows[known, -1] = parent.biases[known]
-    present = plan.margins(store).present[block["start"] : block["stop"]]
-    return write_rows(store, folder, rows, plan.cells(store, block, side), present)
+    present = plan.margins(store).present[band.rows]
+    return write_rows(store, folder, rows, plan.cells(store, band, side), present)
 
 
-def _inheritance(counts: Counts, parent: Version) -> list[list[Inherited | None]]:
+def _inheritance(
+    counts: Counts, bands: list[Band], parent: Version
+) -> list[list[Inherited | None]]:
     old_ids = dict(zip(parent.read("words").tolist(), itertools.count()))
     words = read_array(parent.store, counts.words).tolist()
     ids = np.array([old_ids.get(word, -1) for word in words])
     settings = parent.description.settings
     terms = margins_of(settings, parent.read("row_sums"), parent.read("column_sums")).terms
     revive = parent.description.training["rank"] < parent.dim
-    rows = [slice(block["start"], block["stop"]) for block in counts.blocks]
+    rows = [band.rows for band in bands]
     sides: list[list[Inherited | None]] = []
     for side, (vectors, bias) in enumerate([("W", "b"), ("C", "b_context")]):
         biases = (parent.read(bias) - terms[side].offset)[ids]
@@ -60,15 +62,22 @@ def _inheritance(counts: Counts, parent: Version) -> list[list[Inherited | None]
 
 
 def starting_factors(
-    runner: Runner, plan: Plan, counts: Counts, parent: Version | None, folder: str
+    runner: Runner,
+    plan: Plan,
+    counts: Counts,
+    bands: list[list[Band]],
+    parent: Version | None,
+    folder: str,
 ) -> list[Factor]:
-    inherited = _inheritance(counts, parent) if parent else [[None] * len(counts.blocks)] * 2
+    inherited = (
+        _inheritance(counts, bands[WORDS], parent) if parent else [[None] * len(bands[WORDS])] * 2
+    )
     factors = []
     for side in (WORDS, CONTEXTS):
-        pairs = zip(blocks_of(counts, side), inherited[side], strict=True)
-        calls = [(plan, side, block, share, folder) for block, share in pairs]
+        pairs = zip(bands[side], inherited[side], strict=True)
+        calls = [(plan, side, band, share, folder) for band, share in pairs]
         blocks, moments = [], np.zeros((3, plan.dim + 2, plan.dim + 2))
-        for rows, block_moments in runner.run(_start_block, calls, sticky=True):
+        for rows, block_moments in runner.run(_start_band, calls, sticky=True):
             blocks.append(rows)
             moments += block_moments
         factors.append(Factor(blocks, np.eye(plan.dim + 2), moments))

@@ -10,12 +10,12 @@ from covec.store.counts import Counts
 from covec.store.versions import Version
 from covec.train.fitting.factors import Factor
 from covec.train.fitting.half_sweep import half_sweep
-from covec.train.fitting.plan import WORDS, Plan
+from covec.train.fitting.plan import WORDS, Band, Plan, bands_of
 from covec.train.fitting.start import aligned, starting_factors
 from covec.train.running.tasks import Runner
 
 # For the estimate of time left, when the tolerance decides.
-_USUAL_SWEEPS = 6
+_USUAL_SWEEPS = 5
 _USUAL_WARM_SWEEPS = 2
 
 log = logging.getLogger(__name__)
@@ -59,10 +59,12 @@ def _penalty(plan: Plan, factors: list[Factor]) -> float:
     return float(plan.settings["ridge"] * squares)
 
 
-def _advance(runner: Runner, plan: Plan, counts: Counts, state: State) -> State:
+def _advance(runner: Runner, plan: Plan, bands: list[list[Band]], state: State) -> State:
     side, halves = state.halves % 2, state.halves + 1
     own, fixed = state.factors[side], state.factors[1 - side]
-    improved = half_sweep(runner, plan, counts, side, own, fixed, _folder(runner, halves))
+    improved = half_sweep(
+        runner, plan, bands[side], state.halves, own, fixed, _folder(runner, halves)
+    )
     objectives = state.objectives or [improved.loss_before + _penalty(plan, state.factors)]
     if side == WORDS:
         return State(halves, [improved.factor, fixed], objectives)
@@ -80,34 +82,34 @@ def _is_finished(plan: Plan, state: State) -> bool:
     return is_level or state.halves // 2 >= plan.settings["sweeps"]
 
 
-def _tasks_left(plan: Plan, counts: Counts, halves: int, is_warm: bool) -> int:
+def _halves_left(plan: Plan, halves: int) -> int:
     sweeps = plan.settings["sweeps"]
     if plan.settings["tolerance"]:
-        usual = _USUAL_WARM_SWEEPS if is_warm else _USUAL_SWEEPS
+        usual = _USUAL_WARM_SWEEPS if plan.is_warm else _USUAL_SWEEPS
         sweeps = min(sweeps, max(usual, halves // 2 + 1))
-    return (2 * sweeps - halves) * len(counts.blocks)
+    return 2 * sweeps - halves
 
 
 def sweep_until_level(runner: Runner, plan: Plan, counts: Counts, parent: Version | None) -> State:
-    progress = runner.progress
+    progress, bands = runner.progress, bands_of(counts)
     if saved := runner.store.numbers(f"{runner.scratch}/checkpoints"):
         state = _restore(runner, saved[-1])
         log.info("Resuming after %d half-sweeps", state.halves)
     else:
         with progress.stage("start"):
-            progress.expect(2 * len(counts.blocks))
-            factors = starting_factors(runner, plan, counts, parent, _folder(runner, 0))
+            progress.expect(2 * len(bands[WORDS]))
+            factors = starting_factors(runner, plan, counts, bands, parent, _folder(runner, 0))
             state = _checkpoint(runner, State(0, factors, []))
     with progress.stage("sweeps"):
         while not _is_finished(plan, state):
-            progress.expect(_tasks_left(plan, counts, state.halves, parent is not None))
-            state = _checkpoint(runner, _advance(runner, plan, counts, state))
+            progress.expect(_halves_left(plan, state.halves) * len(bands[WORDS]))
+            state = _checkpoint(runner, _advance(runner, plan, bands, state))
             if state.halves % 2 == 0:
                 progress.note(sweep=state.halves // 2, objective=state.objectives[-1])
                 log.info("Sweep %d: objective %.7g", state.halves // 2, state.objectives[-1])
     if parent is None:
         return state
     with progress.stage("align"):
-        progress.expect(2 * len(counts.blocks))
+        progress.expect(2 * len(bands[WORDS]))
         factors = aligned(runner, state.factors, _restore(runner, 0).factors)
     return State(state.halves, factors, state.objectives)

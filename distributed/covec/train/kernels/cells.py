@@ -1,150 +1,175 @@
 """The solver's inner loop: one pass over the seen cells of a block of rows.
 
-It is written with explicit 16-float vectors, which LLVM maps onto whatever the CPU has. They are
-defined here, beside their only user, because numba's cache does not notice changes elsewhere.
+For a row v and its cells' z, a and c, with s = z·v, a pass gives
+
+    sums += Σ (a·s − g·c) z        energy += Σ s (a·s − 2g·c)
+
+The arithmetic is emitted as 16-float vector instructions, which LLVM maps onto whatever the CPU
+has. It all stays in this file, because numba's cache does not notice changes in another.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from covec.train.kernels.compiling import kernel
 
 LANES = 16  # rows are padded to a multiple of this many floats: one cache line
+GROUP = 8  # cells in flight at once; `excess` and `pull` have this many spare at the end
 
 Floats = NDArray[np.float32]
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INT = ir.IntType(32)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("covec_lanes")
+class _Vectors:
+    """Emits operations on vectors of floats."""
 
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
 
-_lanes = _Lanes()
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+    def address(self, start: Any, at: Any, size: int = LANES) -> Any:
+        kind = ir.VectorType(ir.FloatType(), size).as_pointer()
+        return self.builder.bitcast(self.builder.gep(start, [at]), kind)
 
+    def load(self, start: Any, at: Any, size: int = LANES) -> Any:
+        return self.builder.load(self.address(start, at, size), align=4)
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    def pick(self, places: list[int], first: Any, second: Any = None) -> Any:
+        mask = ir.VectorType(_I32, len(places))(places)
+        return self.builder.shuffle_vector(first, second or first, mask)
 
+    def repeat(self, value: Any, size: int) -> Any:
+        vector = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, _I32(0))
+        return self.pick([0] * size, vector)
 
-def _pick(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(places))(places))
+    def add_product(self, total: Any, left: Any, right: Any) -> Any:
+        product = self.builder.fmul(left, right, flags=["contract"])
+        return self.builder.fadd(total, product, flags=["contract"])
 
-
-@intrinsic
-def _load(_: Any, array: Any, at: Any) -> Any:
-    return _lanes(array, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
-
-
-@intrinsic
-def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
-
-    return types.void(array, types.intp, value), emit
-
-
-@intrinsic
-def _spread(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], _INT(0))
-        return _pick(builder, first, first, [0] * LANES)
-
-    return _lanes(types.float32), emit
-
-
-@intrinsic
-def _add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(arguments[1], arguments[2], flags=["contract"])
-        return builder.fadd(arguments[0], product, flags=["contract"])
-
-    return _lanes(total, left, right), emit
-
-
-@intrinsic
-def _totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sums of four vectors, sharing the shuffles between them."""
-
-    def emit(context: Any, builder: Any, signature: Any, vectors: Any) -> Any:
-        def fold(first: Any, second: Any, size: int, run: int) -> Any:
+    def totals(self, vectors: list[Any]) -> Any:
+        """One vector of the vectors' sums. Folding them in pairs shares the shuffles."""
+        run = vectors[0].type.count // 2
+        while run:
+            pairs = [vectors[at : at + 2] for at in range(0, len(vectors), 2)]
+            size = len(pairs[0]) * vectors[0].type.count
             low = [at for at in range(size) if at // run % 2 == 0]
             high = [at + run for at in low]
-            return builder.fadd(*(_pick(builder, first, second, half) for half in (low, high)))
-
-        sums = fold(fold(*vectors[:2], 32, 8), fold(*vectors[2:], 32, 8), 32, 4)
-        sums = fold(sums, sums, 16, 2)
-        sums = fold(sums, sums, 8, 1)
-        parts = [builder.extract_element(sums, _INT(at)) for at in range(4)]
-        return context.make_tuple(builder, signature.return_type, parts)
-
-    return types.UniTuple(types.float32, 4)(a, b, c, d), emit
+            vectors = [self.builder.fadd(self.pick(low, *p), self.pick(high, *p)) for p in pairs]
+            run //= 2
+        return vectors[0]
 
 
-@kernel
-def pass_over_cells(
-    cursors: NDArray[np.int64],  # (rows,) each row's next cell; moved past the window
-    ends: NDArray[np.int64],  # (rows,) one past each row's last cell
-    columns: NDArray[np.int32],  # (cells,)
-    excess: Floats,  # (cells,) a: the cell's weight, less what it would weigh unseen
-    pull: Floats,  # (cells,) c: its weight times its target
-    pull_share: float,  # g: 1 for the loss's gradient, 0 for its curvature
-    window: Floats,  # (any, width) z: the fixed factor from row `first` on
-    first: int,
-    tile: int,  # all rows visit this many columns before the next, which keeps them in cache
-    vectors: Floats,  # (rows, width) v
-    sums: Floats,  # (rows, width), or no rows to skip it:  += Σ (a·s − g·c) z,  with s = z·v
-    energies: NDArray[np.float64],  # (rows,)  += Σ s (a·s − 2g·c)
-) -> None:
-    width = window.shape[1]
-    g, zero = np.float32(pull_share), np.float32(0)
-    place = np.uint64  # an unsigned index spares the test for a negative one
-    for tile_start in range(0, len(window), tile):
-        past = first + min(tile_start + tile, len(window))
-        for row in range(len(cursors)):
-            own, k, last = row * width, cursors[row], ends[row] - 1
-            energy = 0.0
-            # Four cells at a time. A group may reach into the next tile, but not past the window.
-            while k <= last and columns[place(k)] < past:
-                size = min(4, last + 1 - k)
-                while columns[place(k + size - 1)] >= first + len(window):
-                    size -= 1
-                # A short group repeats its last cell, with no weight.
-                k0, k1 = place(k), place(k + min(1, size - 1))
-                k2, k3 = place(k + min(2, size - 1)), place(k + size - 1)
-                z0, z1 = (columns[k0] - first) * width, (columns[k1] - first) * width
-                z2, z3 = (columns[k2] - first) * width, (columns[k3] - first) * width
-                d0 = d1 = d2 = d3 = _spread(zero)
-                for at in range(0, width, LANES):
-                    v = _load(vectors, own + at)
-                    d0 = _add_product(d0, v, _load(window, z0 + at))
-                    d1 = _add_product(d1, v, _load(window, z1 + at))
-                    d2 = _add_product(d2, v, _load(window, z2 + at))
-                    d3 = _add_product(d3, v, _load(window, z3 + at))
-                s0, s1, s2, s3 = _totals(d0, d1, d2, d3)
-                c0 = g * pull[k0]
-                s1, c1 = (s1, g * pull[k1]) if size > 1 else (zero, zero)
-                s2, c2 = (s2, g * pull[k2]) if size > 2 else (zero, zero)
-                s3, c3 = (s3, g * pull[k3]) if size > 3 else (zero, zero)
-                r0, r1 = excess[k0] * s0 - c0, excess[k1] * s1 - c1
-                r2, r3 = excess[k2] * s2 - c2, excess[k3] * s3 - c3
-                energy += s0 * (r0 - c0) + s1 * (r1 - c1) + s2 * (r2 - c2) + s3 * (r3 - c3)
-                if len(sums):
-                    d0, d1, d2, d3 = _spread(r0), _spread(r1), _spread(r2), _spread(r3)
-                    for at in range(0, width, LANES):
-                        v = _add_product(_load(sums, own + at), d0, _load(window, z0 + at))
-                        v = _add_product(v, d1, _load(window, z1 + at))
-                        v = _add_product(v, d2, _load(window, z2 + at))
-                        _store(sums, own + at, _add_product(v, d3, _load(window, z3 + at)))
-                k += size
-            cursors[row] = k
-            energies[row] += energy
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _Vectors(builder).address(_data(context, builder, array, values[0]), values[1])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> Any:
+    """Cells k to k + size of one row. Returns their energy and, if `keep`, adds to the sums."""
+    lanes = [_I64(at) for at in range(0, width.literal_value, LANES)]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        simd, row_length = _Vectors(builder), _I64(width.literal_value)
+        window, columns, excess, pull, vectors, sums = (
+            _data(context, builder, kind, array)
+            for kind, array in zip(arrays, cgutils.unpack_tuple(builder, values[1]), strict=True)
+        )
+        row, k, size, first = cgutils.unpack_tuple(builder, values[2])
+
+        def row_of(matrix: Any, number: Any) -> Any:
+            return builder.gep(matrix, [builder.mul(number, row_length)])
+
+        def context_of(cell: int) -> Any:  # a short group repeats its first cell, with no weight
+            at = builder.select(builder.icmp_signed("<", _I64(cell), size), _I64(cell), _I64(0))
+            column = builder.load(builder.gep(columns, [builder.add(k, at)]))
+            return row_of(window, builder.sub(builder.sext(column, _I64), first))
+
+        def masked(weights: Any) -> Any:
+            cells = ir.VectorType(_I32, GROUP)(list(range(GROUP)))
+            used = builder.icmp_signed("<", cells, simd.repeat(builder.trunc(size, _I32), GROUP))
+            loaded = simd.load(weights, k, GROUP)
+            return builder.select(used, loaded, loaded.type(None))
+
+        zs = [context_of(cell) for cell in range(GROUP)]
+        dots = [ir.VectorType(ir.FloatType(), LANES)(None)] * GROUP
+        for at in lanes:
+            v = simd.load(row_of(vectors, row), at)
+            dots = [simd.add_product(d, v, simd.load(z, at)) for d, z in zip(dots, zs, strict=True)]
+        s = simd.totals(dots)
+        c = builder.fmul(simd.repeat(values[3], GROUP), masked(pull))
+        slope = builder.fsub(builder.fmul(masked(excess), s), c)
+        with builder.if_then(values[4]):
+            shares = [simd.pick([cell] * LANES, slope) for cell in range(GROUP)]
+            for at in lanes:
+                total = simd.load(row_of(sums, row), at)
+                for share, z in zip(shares, zs, strict=True):
+                    total = simd.add_product(total, share, simd.load(z, at))
+                builder.store(total, simd.address(row_of(sums, row), at), align=4)
+        energy = simd.totals([builder.fmul(s, builder.fsub(slope, c))])
+        return builder.extract_element(energy, _I32(0))
+
+    return types.float32(width, arrays, places, g, keep), emit
+
+
+@functools.cache
+def pass_over_cells(width: int) -> Callable[..., None]:
+    """The kernel for rows of this width, which is compiled in so that its loops unroll."""
+
+    @kernel
+    def one_pass(
+        cursors: NDArray[np.int64],  # (rows,) each row's next cell; moved past the window
+        ends: NDArray[np.int64],  # (rows,) one past each row's last cell
+        columns: NDArray[np.int32],  # (cells,)
+        excess: Floats,  # (cells + GROUP,) a
+        pull: Floats,  # (cells + GROUP,) c
+        tiles: NDArray[np.int64],  # all rows visit the columns below each edge, while in cache
+        g: np.float32,  # 1 for the loss's gradient, 0 for its curvature
+        window: Floats,  # (any, width) the fixed factor z, from row `first` on
+        first: int,
+        vectors: Floats,  # (rows, width) v
+        sums: Floats,  # (rows, width), or no rows to skip them
+        energies: NDArray[np.float64],  # (rows,)
+    ) -> None:
+        arrays = window, columns, excess, pull, vectors, sums
+        rows, past_window = len(cursors), first + len(window)
+        place = np.uint64  # an unsigned index spares the test for a negative one
+        for edge in tiles:
+            for row in range(rows if edge > first else 0):
+                upcoming = cursors[place(min(row + 3, rows - 1))]
+                for line in (upcoming, upcoming + LANES):
+                    _prefetch(columns, line)
+                    _prefetch(excess, line)
+                    _prefetch(pull, line)
+                k, end, energy = cursors[place(row)], ends[place(row)], 0.0
+                # A group may reach into the next tile, but not past the window.
+                while k < end and columns[place(k)] < min(edge, past_window):
+                    size = min(GROUP, end - k)
+                    while columns[place(k + size - 1)] >= past_window:
+                        size -= 1
+                    energy += _visit(width, arrays, (row, k, size, first), g, len(sums) > 0)
+                    k += size
+                cursors[place(row)] = k
+                energies[place(row)] += energy
+            if edge >= past_window:
+                break
+
+    return one_pass

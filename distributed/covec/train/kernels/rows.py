@@ -17,11 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.model.objective import Objective, Terms
-from covec.train.kernels.cells import LANES, Floats, pass_over_cells
+from covec.train.kernels.cells import GROUP, LANES, Floats, pass_over_cells
 
-_STEPS = 2
-_TILE_BYTES = 768 << 10  # of the fixed factor; about a core's own cache
-_CELLS_PER_VISIT = 16  # sparser rows get wider tiles, or visiting them would cost the most
+_TILE_BYTES = 640 << 10  # of the fixed factor; about a core's own cache
+_CELLS_PER_VISIT = 24  # sparser rows get wider tiles, or visiting them would cost the most
 _WEIGHING_CELLS = 1 << 17  # temporaries of this size stay in cache
 
 
@@ -32,6 +31,7 @@ class Weighed(NamedTuple):
     columns: NDArray[np.int32]
     excess: Floats  # a
     pull: Floats  # c
+    tiles: NDArray[np.int64]  # the column at which each tile ends
     mass: Floats  # (rows,) Σ |a|
     unseen: Floats  # (rows,) p
     constant: float  # Σ ω·y²
@@ -42,8 +42,6 @@ class Weighed(NamedTuple):
 
 
 class Fixed(Protocol):
-    size: int
-
     def windows(self) -> Iterator[tuple[int, Floats]]:
         """The rows z_j, as consecutive (first row, rows)."""
 
@@ -53,6 +51,8 @@ class Problem(NamedTuple):
 
     dim: int
     ridge: float
+    steps: int
+    stride: float  # the multiple of its step that a row takes; below 2 the loss still falls
     gram: Floats  # G
     spread: Floats  # the mean square of each lane of z over the seen cells
 
@@ -68,6 +68,13 @@ def aligned_zeros(rows: int, width: int) -> Floats:
     return spare[skip : skip + rows * width].reshape(rows, width)
 
 
+def _tiles(columns: NDArray[np.int32], rows: int, size: int, width: int) -> NDArray[np.int64]:
+    narrowest, sampling = max(_TILE_BYTES // (4 * width), 1), 61
+    cells = np.bincount(columns[::sampling] // narrowest) * sampling
+    visits = np.cumsum(cells) // (_CELLS_PER_VISIT * rows)
+    return np.append((np.flatnonzero(np.diff(visits, prepend=0)) + 1) * narrowest, size)
+
+
 def weigh(
     indptr: NDArray[np.int64],
     columns: NDArray[np.int32],
@@ -75,8 +82,9 @@ def weigh(
     objective: Objective,
     own: Terms,
     other: Terms,
+    dim: int,
 ) -> Weighed:
-    excess, pull = np.empty_like(counts), np.empty_like(counts)
+    excess, pull = np.empty((2, len(counts) + GROUP), np.float32)
     mass, constant = np.zeros(len(indptr) - 1, np.float32), 0.0
     cuts = np.searchsorted(indptr, np.arange(0, indptr[-1], _WEIGHING_CELLS))
     for start, stop in itertools.pairwise(np.unique([*cuts, len(mass)])):
@@ -91,7 +99,8 @@ def weigh(
         constant += float((pull[cells] * target).sum())
         filled = start + np.flatnonzero(lengths)
         mass[filled] = np.add.reduceat(np.abs(excess[cells]), indptr[filled] - indptr[start])
-    return Weighed(indptr, columns, excess, pull, mass, np.float32(own.weight), constant)
+    tiles = _tiles(columns, len(mass), len(other.weight), padded_width(dim))
+    return Weighed(indptr, columns, excess, pull, tiles, mass, own.weight, constant)
 
 
 def _dots(left: Floats, right: Floats) -> Floats:
@@ -109,8 +118,7 @@ def improve(vectors: Floats, cells: Weighed, fixed: Fixed, problem: Problem) -> 
     rows, width = vectors.shape
     lanes = np.arange(width)
     ridge = np.float32(problem.ridge) * (lanes < problem.dim)
-    sparsest = _CELLS_PER_VISIT * rows * fixed.size // max(len(cells.columns), 1)
-    tile = max(_TILE_BYTES // (4 * width), sparsest)
+    one_pass = pass_over_cells(width)
     has_unseen = cells.unseen.any()
     product = aligned_zeros(rows, width)
 
@@ -123,9 +131,9 @@ def improve(vectors: Floats, cells: Weighed, fixed: Fixed, problem: Problem) -> 
             np.add(product, dense, out=product)
         energies = _dots(by, product).astype(np.float64)
         cursors, sums = cells.indptr[:-1].copy(), product if keep else product[:0]
-        seen = cursors, cells.indptr[1:], cells.columns, cells.excess, cells.pull
+        seen = cursors, cells.indptr[1:], cells.columns, cells.excess, cells.pull, cells.tiles
         for first, window in fixed.windows():
-            pass_over_cells(*seen, pull_share, window, first, tile, by, sums, energies)
+            one_pass(*seen, np.float32(pull_share), window, first, by, sums, energies)
         return energies
 
     def penalty() -> float:
@@ -142,15 +150,16 @@ def improve(vectors: Floats, cells: Weighed, fixed: Fixed, problem: Problem) -> 
     before = loss - penalty()
     gradient, direction = product.copy(), aligned_zeros(rows, width)
     last_alignment = np.zeros(rows, np.float32)
-    for step in range(_STEPS):
+    for step in range(problem.steps):
         scaled = gradient * preconditioner
         alignment = _dots(gradient, scaled)
         direction *= _ratio(alignment, last_alignment)
         direction += scaled
-        goes_on = step + 1 < _STEPS
+        goes_on = step + 1 < problem.steps
         length = _ratio(_dots(gradient, direction), multiply(direction, 0.0, keep=goes_on))
-        loss -= float((length[:, 0] * alignment).sum(dtype=np.float64))
-        vectors -= np.multiply(direction, length, out=scaled)
+        gain = float((length[:, 0] * alignment).sum(dtype=np.float64))
+        loss -= problem.stride * (2 - problem.stride) * gain
+        vectors -= np.multiply(direction, length * np.float32(problem.stride), out=scaled)
         if goes_on:
             gradient -= np.multiply(product, length, out=scaled)
         last_alignment = alignment
