@@ -65,6 +65,8 @@ def test_the_commands_train_and_serve(tmp_path, health, eventually):
     assert all(compose[name] == pods[name] for name in ("scheduler", "worker", "train"))
     assert json.loads(re.search(r"^CMD (.*)", DOCKERFILE, re.M)[1]) == COMPOSE["server"]["command"]
 
+    compose["worker"] += ["--host", "127.0.0.1"]  # or it would listen on every interface
+
     def probe(kind):
         asked = CONTAINERS["server"][kind]["grpc"]
         with contextlib.suppress(grpc.RpcError):
