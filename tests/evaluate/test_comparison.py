@@ -1,5 +1,6 @@
 """The check before promotion, and `covec diff`."""
 
+import itertools
 import json
 
 import numpy as np
@@ -31,6 +32,15 @@ def test_an_equal_retrain_passes_and_a_worse_one_fails(version, planted, write, 
     assert "questions: accuracy" in on_questions
     assert "pairs: Spearman" in on_pairs
     assert objections(current, worse, checks, None) == []
+
+
+def test_one_fact_that_many_questions_ask_for_is_noise(store, version, planted, write):
+    questions = [(*p, *q) for p, q in itertools.permutations(planted.facts[:20], 2)]
+    vectors = planted.arrays()["vectors"]
+    vectors[40] *= -1
+    current, candidate = version(), publish(store, planted.words, {"vectors": vectors})
+    without_it_as_example = [question for question in questions if question[1] != "tail0"]
+    assert objections(candidate, current, read_checks(write(without_it_as_example)), None) == []
 
 
 def test_a_perfect_score_on_fewer_items_does_not_pass(version, planted, write):

@@ -83,7 +83,8 @@ def evaluate(
 
     Each FILE holds analogies (four words a line) or rated pairs (two words and a number).
     """
-    from covec.evaluate.scores import has_contexts, score_tests
+    from covec.evaluate.fitted import has_factors
+    from covec.evaluate.scores import score_tests
     from covec.evaluate.testsets import read_test_sets
     from covec.model import Model
     from covec.store.versions import open_target
@@ -93,13 +94,13 @@ def evaluate(
     if not tests:
         raise BadInputError("no test set was given; name a FILE, --relation FILE or --groups FILE")
     several_stores = len({version.store.url for version in versions}) > 1
+    can_skip = len(set(methods)) > 1 or any(map(has_factors, versions))  # and leave a column
     evaluations, titles, stores = [], [], []
     for version in versions:
         model = Model(version, vectors=vectors)
         name = f"{os.path.basename(version.store.url)}@" if several_stores else "version "
         for method in dict.fromkeys(methods):
-            is_comparison = len(versions) > 1 or len(set(methods)) > 1
-            if method == "gauge-free" and is_comparison and not has_contexts(model):
+            if method == "gauge-free" and can_skip and not has_factors(version):
                 log.info("%s%d has no context vectors for gauge-free", name, version.number)
                 continue
             evaluations.append(score_tests(model, tests, method, spelling=spelling))

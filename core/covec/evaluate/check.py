@@ -11,7 +11,7 @@ from covec.contract.errors import BadInputError
 from covec.evaluate import drift
 from covec.evaluate.examinee import Examinee
 from covec.evaluate.marks import Marks, mark_analogies, mark_pairs
-from covec.evaluate.statistics import Mask, jackknife
+from covec.evaluate.statistics import Mask, Statistic, jackknife
 from covec.evaluate.testsets import Paths, TestSet, TwoColumnsError, listed, read_test_set
 from covec.model import Model
 from covec.store.files import Document
@@ -45,6 +45,17 @@ def _marks(model: Model, test: TestSet) -> Marks:
     return mark_analogies(Examinee(model), test, "3cosadd")
 
 
+def _noise(drop: Statistic, test: TestSet, shared: Mask) -> float:
+    """The drop's standard error."""
+    if test["kind"] == "pairs":
+        return jackknife(drop, shared)
+    # One word that moves flips all questions with the same c : d, so they count as one item.
+    ids: dict[tuple[str, str], int] = {}
+    facts = np.array([ids.setdefault((c, d), len(ids)) for *_, c, d in test["rows"]])
+    asked = np.bincount(facts[shared], minlength=len(ids)) > 0
+    return jackknife(lambda kept: drop(shared & kept[facts]), asked)
+
+
 def _test_objection(test: TestSet, candidate: Model, current: Model | None) -> str | None:
     measure = "Spearman correlation" if test["kind"] == "pairs" else "accuracy"
     new = _marks(candidate, test)
@@ -68,7 +79,7 @@ def _test_objection(test: TestSet, candidate: Model, current: Model | None) -> s
         return old.score(kept) - new.score(kept)
 
     shared = old.covered & new.covered
-    allowed = _SLACK + np.fmin(2 * jackknife(drop, shared), _MAX_NOISE)
+    allowed = _SLACK + np.fmin(2 * _noise(drop, test, shared), _MAX_NOISE)
     comparison = (
         f"{measure} {old.score(shared):.3f} in version {current.version} and "
         f"{new.score(shared):.3f} in version {candidate.version}, on {shared.sum()} items"

@@ -32,10 +32,6 @@ class Evaluation(TypedDict):
     tests: list[Result]
 
 
-def has_contexts(model: Model) -> bool:
-    return "gauge-free" in model.info()["methods"]
-
-
 def _score_analogies(
     examinee: Examinee, test: TestSet, method: Method
 ) -> tuple[Score, dict[str, Score], dict[str, Score]]:
@@ -59,7 +55,7 @@ def _score(examinee: Examinee, test: TestSet, method: Method) -> Result:
             marks = mark_pairs(examinee, test)
             score, measures = estimate(marks.score, marks.covered), {}
         case "relation":
-            with_defects = has_contexts(examinee.model)
+            with_defects = "gauge-free" in examinee.model.info()["methods"]
             score, measures = score_relation(examinee, test, method, with_defects=with_defects)
         case "groups":
             score, measures = score_groups(examinee, test)

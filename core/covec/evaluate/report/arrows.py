@@ -82,6 +82,15 @@ def _under_gauges(factors: Factors, ids: list[int]) -> dict[str, Floats]:
     return {"W as stored": W, **moved}
 
 
+def _varied(facts: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """As many facts as fit a panel, taking the tails in turn."""
+    by_tail: dict[str, list[tuple[str, str]]] = {}
+    for fact in facts:
+        by_tail.setdefault(fact[1], []).append(fact)
+    turns = itertools.chain.from_iterable(itertools.zip_longest(*by_tail.values()))
+    return list(itertools.islice(filter(None, turns), _MOST_FACTS))
+
+
 def _offset_answers(
     vectors: Mapping[str, Floats], triples: list[tuple[str, str, str]], tails: list[str]
 ) -> list[str]:
@@ -98,7 +107,7 @@ def _offset_answers(
 def draw_relation(examinee: Examinee, factors: Factors | None, test: TestSet) -> Figure:
     known, model = known_facts(examinee, test), examinee.model
     facts = [(head, own[0]) for head, own in zip(known.heads, known.tails, strict=True)]
-    facts = [(head, tail) for head, tail in facts if head != tail][:_MOST_FACTS]
+    facts = _varied([(head, tail) for head, tail in facts if head != tail])
     name = os.path.basename(test["name"])
     if not facts:
         return Figure(name, [], [], None)
@@ -116,9 +125,9 @@ def draw_relation(examinee: Examinee, factors: Factors | None, test: TestSet) ->
     planes = [leading_plane(vectors) for vectors in views.values()]
     panels = []
     for (title, vectors), plane in zip(views.items(), planes, strict=True):
-        # A principal axis has no sign, and a mirror image would look like a change.
-        signs = np.where((plane * planes[0]).sum(axis=0) < 0, -1, 1)
-        labels = labelled(words, plane * signs, PANEL_SIZE, facts)
+        # Turn each plane onto the first, lest a rotation or a mirror image look like a change.
+        U, _, Vt = np.linalg.svd(plane.T @ planes[0])
+        labels = labelled(words, plane @ U @ Vt, PANEL_SIZE, facts)
         directions = dict(zip(words, unit(vectors.astype(np.float32)), strict=True))
         answers = _offset_answers(directions, list(right), tails)
         panels.append(Panel(title, dict(zip(words, labels, strict=True)), accuracy(answers)))

@@ -29,8 +29,9 @@ class Label(NamedTuple):
     x: float  # of the point
     y: float
     text: str
-    text_x: float  # of the middle of the text
+    text_x: float
     text_y: float
+    anchor: str  # the end of the text that is at text_x: the nearer to the point
 
 
 def _round_step(span: float) -> float:
@@ -123,6 +124,8 @@ def labelled(
         boxes = [np.concatenate([middle - half, middle + half]) for middle in inside]
         box = min(boxes, key=lambda box: _overlap(box, taken))
         taken.append(box)
-        (x, y), (text_x, text_y) = pixel, (box[:2] + box[2:]) / 2
-        labels.append(Label(word, x, y, text, text_x, text_y))
+        (x, y), (left, top, right, bottom) = pixel, box
+        anchor = "start" if left > x else "end" if right < x else "middle"
+        text_x = {"start": left, "end": right, "middle": (left + right) / 2}[anchor]
+        labels.append(Label(word, x, y, text, text_x, (top + bottom) / 2, anchor))
     return labels

@@ -22,7 +22,7 @@ MAX_WORDS = 60
 _DEFAULT_WORDS = 8
 _NEIGHBORS = 8
 _MAP_POINTS = 56
-_MAP_SIZE = 960, 560
+_MAP_SIZE = 960, 620
 
 
 def _default_words(model: Model) -> list[str]:
