@@ -3,9 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from handmade import publish, random_arrays
-
 from covec.server import Server
+from handmade import publish, random_arrays
 
 
 def first_column(result):
