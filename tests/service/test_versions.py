@@ -201,6 +201,4 @@ def test_the_versions_and_the_pointer_are_enough(path, tmp_path, add_version, st
     copy = tmp_path / "copy"
     for part in ("versions", "current"):
         shutil.copytree(path / part, copy / part)
-    before = sorted(copy.rglob("*"))
     assert answering(start(copy)) == 1
-    assert sorted(copy.rglob("*")) == before

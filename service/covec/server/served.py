@@ -27,6 +27,7 @@ def load(name: str, metrics: Metrics, mapped: bool, version: Version) -> Served:
     try:
         model = Model(version, mapped=mapped)
         model.warm()
+        model.neighbors_batch(model.words[:1])  # a version that loads but cannot answer is refused
     except Exception:
         metrics.loads.labels(name, "failed").inc()
         raise

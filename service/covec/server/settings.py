@@ -12,6 +12,7 @@ import grpc
 
 from covec.contract.errors import BadInputError
 from covec.store.files import Location, Store
+from covec.store.versions import parse_target
 from covec.v1 import limits
 
 
@@ -25,14 +26,13 @@ def parse_sources(arguments: Iterable[Location]) -> list[Source]:
     """Read each `[NAME=]STORE[@VERSION]`. Without a name, wiki.covec is served as `wiki`."""
     sources: dict[str, Source] = {}
     for argument in arguments:
-        match = re.fullmatch(r"(?:([\w.-]+)=)?(.*?)(?:@([0-9]+))?", str(argument), re.A | re.S)
-        assert match  # every part is optional
-        store = Store(match[2])
+        named = re.fullmatch(r"([\w.-]+)=(.*)", str(argument), re.ASCII | re.DOTALL)
+        store, number = parse_target(named[2] if named else argument)
         stem = store.url.rpartition("/")[2].removesuffix(".covec")
-        name = match[1] or re.sub(r"[^\w.-]", "_", stem, flags=re.A) or "default"
+        name = named[1] if named else re.sub(r"[^\w.-]", "_", stem, flags=re.ASCII) or "default"
         if name in sources:
             raise BadInputError(f"two stores would be served as {name!r}; name them: NAME=STORE")
-        sources[name] = Source(name, store, int(match[3]) if match[3] else None)
+        sources[name] = Source(name, store, number)
     if not sources:
         raise BadInputError("there is nothing to serve; give at least one store")
     return list(sources.values())
