@@ -28,7 +28,7 @@ class Sentences:
 
     def __iter__(self) -> Iterator[list[str]]:
         start = 0
-        for end in np.flatnonzero(self._tokens == LINE_END):
+        for end in np.flatnonzero(self._tokens == LINE_END).tolist():
             for first in range(start, end, LONGEST_SENTENCE):
                 ids = self._tokens[first : min(first + LONGEST_SENTENCE, end)]
                 self.progress.update(len(ids))
