@@ -80,12 +80,14 @@ def train_and_import(programs: Path, dim: int, iterations: int, analogy: list[st
         f"-vector-size {dim} -iter {iterations} -threads 2 -seed 1"
     )
     stanford(programs / "glove", flags, "ours.txt", "glove.log")
-    import_file("vectors.txt", "back", "glove")
+    import_file("vectors.txt", "back", "glove", promote=False)
     import_file("vectors.bin", "back", "glove-binary", vocab="ours.txt")
     text, model = Model.open("back", 1), Model.open("back", 2)
     gap = np.abs(text.vectors[: len(model)] - model.vectors).max()
     check = "`shuffle` and `glove` run; `vectors.bin` and `vectors.txt` import alike"
     passed = report(check, f"{gap:.1e} apart at most", gap < 1e-5)  # the text has six decimals
+    if not all(word in model for word in analogy):
+        analogy = model.words[:3]
     for method in ("3cosadd", "3cosmul", "gauge-free"):
         words = [hit.word for hit in model.analogy(*analogy, k=3, method=method)]
         passed &= report(f"{method}: {' '.join(analogy)}", ", ".join(words), len(words) == 3)

@@ -87,6 +87,14 @@ def test_an_export_flows_into_a_pipe(tmp_path, store, version):
         assert reader.stdout.read().decode() == 'the 15\n\xa0 10\n"é" 5\n'
 
 
+def test_an_export_can_be_piped_into_an_import(covec_command, tmp_path, store, version):
+    exporting = [*covec_command, "export", store, "-", "--format", "npz"]
+    importing = [*covec_command, "import", "-", "--store", tmp_path / "copy", "--format", "npz"]
+    with subprocess.Popen(exporting, stdout=subprocess.PIPE) as writer:
+        subprocess.run(importing, stdin=writer.stdout, check=True)
+    np.testing.assert_array_equal(open_target(tmp_path / "copy").read("C"), ARRAYS["C"])
+
+
 @pytest.mark.parametrize(
     ("out", "options", "expected"),
     [

@@ -55,7 +55,7 @@ def import_command(file: str, no_promote: bool, as_json: bool, **options: Any) -
     Vectors become a new version. Counts become those that `covec train` uses when it is given no
     corpus. A vocab file is kept for later imports of cooccurrence and glove-binary.
 
-    FILE is a path or URL, and may be compressed: .gz, .bz2, .xz or .zst.
+    FILE is a path, a URL or -, and may be compressed: .gz, .bz2, .xz or .zst.
     """
     imported = formats.import_file(file, promote=not no_promote, **options)
     if as_json:
@@ -88,8 +88,8 @@ def import_command(file: str, no_promote: bool, as_json: bool, **options: Any) -
 def export_command(target: str, out: str, format: str, vectors: str | None) -> None:
     """Write vectors, a vocabulary or counts in another tool's format.
 
-    OUT is a path or URL, and is compressed if it ends in .gz, .bz2, .xz or .zst. For projector it
-    is a folder. It appears whole or not at all.
+    OUT is a path, a URL or -, and is compressed if it ends in .gz, .bz2, .xz or .zst. For
+    projector it is a folder. It appears whole or not at all.
 
     Without a VERSION, vocab and cooccurrence come from the store's latest counts.
     """

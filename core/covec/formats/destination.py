@@ -50,7 +50,10 @@ def whole_file(address: str) -> Iterator[IO[bytes]]:
     with _naming_failures(address, Exception):
         fs, path = locate(address)
     with _naming_failures(address):
-        if not isinstance(fs, LocalFileSystem):
+        if address in ("-", "/dev/stdout"):
+            with open(1, "wb", closefd=False) as file:
+                yield file
+        elif not isinstance(fs, LocalFileSystem):
             with tempfile.TemporaryDirectory(prefix="covec-") as scratch:
                 with _fill(Path(scratch, "export"), address) as file:
                     yield file

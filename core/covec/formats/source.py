@@ -69,6 +69,21 @@ def locate(address: str) -> tuple[fsspec.AbstractFileSystem, str]:
     return LocalFileSystem(), os.path.abspath(os.path.expanduser(address))
 
 
+@contextlib.contextmanager
+def _open(address: str) -> Iterator[IO[bytes]]:
+    fs, path = locate(address)  # held to the end: an archive closes with its file system
+    if isinstance(fs, LocalFileSystem):
+        is_stdin = address == "-"
+        # Not through fsspec, which seeks, as a pipe cannot.
+        with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as file:
+            yield file
+    else:
+        # Block size 0 streams, so a web server need not support ranges.
+        options = {"block_size": 0} if path.startswith(("http://", "https://")) else {}
+        with fs.open(path, "rb", **options) as file:
+            yield file
+
+
 def compression_of(address: str) -> Callable[[IO[bytes], str], Any] | None:
     name = address.partition("::")[0].partition("?")[0] if "://" in address else address
     return COMPRESSIONS.get(os.path.splitext(name)[1].lower())
@@ -105,7 +120,7 @@ class Source:
             )
 
     def __str__(self) -> str:
-        return without_secrets(self.address)
+        return "standard input" if self.address == "-" else without_secrets(self.address)
 
     def refusal(self, place: str, problem: str) -> BadInputError:
         """The error for a fault, which may only be the symptom of a file in another format."""
@@ -148,10 +163,7 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         done = 0
         try:
-            fs, path = locate(self.address)
-            # Block size 0 streams, so a web server need not support ranges.
-            options = {"block_size": 0} if path.startswith(("http://", "https://")) else {}
-            with fs.open(path, "rb", **options) as raw:
+            with _open(self.address) as raw:
                 decompress = compression_of(self.address)
                 file = decompress(raw, "rb") if decompress else raw
                 while block := file.read(BLOCK_BYTES):
@@ -193,7 +205,7 @@ class Source:
     def seekable(self) -> Iterator[IO[bytes]]:
         """The file itself if it is local and plain, and otherwise a temporary copy."""
         path = os.path.expanduser(self.address)
-        if os.path.isfile(path) and not compression_of(path):
+        if path != "-" and os.path.isfile(path) and not compression_of(path):
             next(self.blocks())  # names what makes it unreadable, and takes its head
             with open(path, "rb") as file:
                 yield file

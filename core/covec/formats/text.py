@@ -33,7 +33,7 @@ def _floats(text: bytes) -> NDArray[np.float32] | None:
     buffers = pa.py_buffer(offsets), pa.py_buffer(text.translate(None, b" "))
     fields = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
     try:
-        return np.from_dlpack(fields.cast(pa.float32()))
+        return np.asarray(np.from_dlpack(fields.cast(pa.float32())), np.float32)
     except pa.ArrowInvalid:
         return None
 
