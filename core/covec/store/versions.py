@@ -12,6 +12,7 @@ Reading needs only `versions/` and `current/`. A version's arrays, by name:
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -111,11 +112,15 @@ def open_version(store: Store, number: int | None = None) -> Version:
     raise NotFoundError(f"{store} has no version {wanted}; it has: {held}")
 
 
+def parse_target(target: Location) -> tuple[Store, int | None]:
+    """The parts of `STORE[@VERSION]`."""
+    if match := re.fullmatch(r"(.+)@([0-9]+)", os.fspath(target), re.DOTALL):
+        return Store(match[1]), int(match[2])
+    return Store(target), None
+
+
 def open_target(target: Location) -> Version:
-    """The version that `STORE[@VERSION]` names."""
-    if match := re.fullmatch(r"(.+)@([0-9]+)", str(target), re.DOTALL):
-        return open_version(Store(match[1]), int(match[2]))
-    return open_version(Store(target))
+    return open_version(*parse_target(target))
 
 
 def point_to(version: Version) -> None:

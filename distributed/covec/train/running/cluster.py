@@ -43,11 +43,12 @@ class Cluster:
             checked_number("workers", self.workers, int, 1, 1024)
         if self.memory_limit is not None:
             try:
-                checked_number("memory_limit", parse_bytes(self.memory_limit), int, 1)
+                limit = checked_number("memory_limit", parse_bytes(self.memory_limit), int, 1)
             except (ValueError, OverflowError):
                 raise BadInputError(
                     f"--memory-limit must be a size such as 2GB, not {self.memory_limit!r}"
                 ) from None
+            Budget(limit, 1, 1).check_least()  # a worker below it would die as it starts
 
     @property
     def is_local(self) -> bool:

@@ -63,7 +63,7 @@ def _session(record: Record, cluster: Cluster, detach: bool) -> Iterator[tuple[L
     with _tentatively(store, record.lease_name) as lease, cluster.connect() as client:
         if not cluster.is_local:
             check_workers(client, store, f"lease/{lease.epoch:08}.json")
-        budget_of(client).dictionary_entries()  # refuses workers that are too small for anything
+        budget_of(client).check_least()
         yield lease, client
 
 
@@ -120,7 +120,6 @@ def submit(
             return None
         record.save(Status(record.id, command, submitted.isoformat(timespec="milliseconds")))
         store.create(record.key("request"), {"asked": asked, "request": request.to_json()})
-        log.info("Job %s", record.id)
         _go(record, lease, client, detach)
     return record
 

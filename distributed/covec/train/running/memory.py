@@ -38,6 +38,9 @@ class Budget:
             )
         return spare
 
+    def check_least(self) -> None:
+        self._spare("training", 0, _READING)
+
     def dictionary_entries(self) -> int:
         """How many words a task may merge."""
         spare = self._spare("reading text", 0, _READING)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -101,10 +102,12 @@ class Runner:
         return self.client.submit(_call, function, self.store, packed, pure=False, **placement)
 
     def _result(self, future: Future) -> Any:
-        while True:
+        # Not `result(timeout=...)`, which can fail if the time runs out as the result arrives.
+        finished = threading.Event()
+        future.add_done_callback(lambda _: finished.set())
+        self.progress.check()
+        while not finished.wait(0.25):
             self.progress.check()
-            try:
-                return future.result(timeout=0.5)
-            except TimeoutError:
-                if future.status == "error":
-                    raise
+            if self.client.status != "running":
+                raise CancelledError
+        return future.result()

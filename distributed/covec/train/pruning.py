@@ -1,0 +1,56 @@
+"""Removing old versions, and whatever no remaining version or unfinished job needs."""
+
+import contextlib
+import logging
+
+from covec.contract.errors import BadInputError
+from covec.store.counts import find_counts, latest_counts_id
+from covec.store.files import Store
+from covec.store.lease import writing
+from covec.store.versions import current_number, delete_version, find_version
+from covec.train.running.records import list_records
+
+log = logging.getLogger(__name__)
+
+
+def _kept_numbers(store: Store, keep: int) -> set[int]:
+    numbers = store.numbers("versions")
+    published = [n for n in numbers if "manifest.json" in store.names(f"versions/{n:08}")]
+    # The newest always stays, so that no number is ever used twice.
+    return {*published[-keep:], *filter(None, [current_number(store)])}
+
+
+def _unused(store: Store, kept: set[int], tokens: bool) -> list[str]:
+    def all_but(prefix: str, used: set[str | None]) -> list[str]:
+        return [f"{prefix}/{name}" for name in store.names(prefix) if name not in used]
+
+    unused = all_but("indexes", {f"{number:08}" for number in kept})
+    records = list_records(store)
+    if records and not records[-1].status().is_finished and not tokens:
+        log.info("Keeping all tokens and counts, as job %s can be resumed", records[-1].id)
+        return unused
+    versions = filter(None, (find_version(store, number) for number in kept))
+    counts_ids = {latest_counts_id(store), *(version.description.counts for version in versions)}
+    counted = filter(None, (find_counts(store, name) for name in counts_ids if name))
+    texts = set() if tokens else {source["id"] for counts in counted for source in counts.sources}
+    unused += all_but("scratch", set()) + all_but("counts", {"latest", *counts_ids})
+    return unused + all_but("tokens", texts)
+
+
+def prune(store: Store, keep: int, *, tokens: bool, dry_run: bool) -> tuple[list[int], list[str]]:
+    """Keep the newest versions and the current one. Returns the numbers and prefixes that go."""
+    if keep < 1:
+        raise BadInputError(f"--keep must be at least 1, not {keep}")
+    store.require()
+    with contextlib.nullcontext() if dry_run else writing(store, "prune"):
+        kept = _kept_numbers(store, keep)
+        numbers = [number for number in store.numbers("versions") if number not in kept]
+        prefixes = _unused(store, kept, tokens)
+        if not dry_run:
+            for number in numbers:
+                if number != current_number(store):  # `promote` takes no lease
+                    delete_version(store, number)
+            for prefix in prefixes:
+                store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
+                store.delete(prefix)
+    return numbers, prefixes

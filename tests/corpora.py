@@ -1,0 +1,62 @@
+"""Small corpora, and the slow, plain computations that training is compared with."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from covec.store.arrays import read_array
+from covec.store.counts import open_counts, read_block
+from covec.store.files import Store
+from covec.store.versions import open_target
+
+
+def topical_lines(lines, seed=0, words=300, topics=6, length=20):
+    """Each line draws on one topic's words, and on a Zipfian background."""
+    rng = np.random.default_rng(seed)
+    zipf = 1 / np.arange(1, words + 1)
+    for topic in rng.integers(topics, size=lines):
+        weights = zipf * np.where(np.arange(words) % topics == topic, 12, 1)
+        yield " ".join(f"w{id}" for id in rng.choice(words, length, p=weights / weights.sum()))
+
+
+def write_text(path, lines=400, **shape):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in topical_lines(lines, **shape)))
+    return path
+
+
+def naive_counts(lines, window, min_count=1, weighting="harmonic"):
+    frequencies = Counter(token for line in lines for token in line)
+    counts = Counter()
+    for line in lines:
+        kept = [token for token in line if frequencies[token] >= min_count]
+        for i, word in enumerate(kept):
+            for j, context in enumerate(kept):
+                if 0 < abs(i - j) <= window:
+                    counts[word, context] += 1 / abs(i - j) if weighting == "harmonic" else 1
+    return dict(counts)
+
+
+def stored_counts(path):
+    store = Store(path)
+    counts = open_counts(store)
+    words, cells = read_array(store, counts.words).tolist(), {}
+    for block in counts.blocks:
+        indptr, columns, values = read_block(store, block)
+        rows = np.repeat(np.arange(block["start"], block["stop"]), np.diff(indptr))
+        assert (np.diff(rows * len(words) + columns) > 0).all()
+        for row, column, value in zip(rows, columns, values.tolist(), strict=True):
+            cells[words[row], words[column]] = value
+    return cells
+
+
+def bits(target):
+    """The hash of each of a version's arrays."""
+    return {name: ref["hash"] for name, ref in open_target(target).arrays.items()}
+
+
+def snapshot(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}

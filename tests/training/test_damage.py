@@ -1,0 +1,228 @@
+"""Damage and interruption inside one process, where each can be placed exactly."""
+
+import errno
+import json
+import threading
+
+import numpy as np
+import pytest
+import zarr.storage._local
+
+from corpora import bits, snapshot, write_text
+from covec.contract.errors import (
+    BadInputError,
+    CovecError,
+    DamagedStoreError,
+    StoreBusyError,
+    StoreError,
+)
+from covec.model import Model
+from covec.store import lease
+from covec.store.arrays import ArrayWriter, read_array, write_array
+from covec.store.files import Store
+from covec.store.versions import drafting, open_target
+from covec.train import Job, train, update
+from covec.train.fitting import half_sweep, sweeps
+from covec.train.running import tasks
+from covec.train.running.progress import Progress
+
+
+def flip(path):
+    raw = bytearray(path.read_bytes())
+    raw[len(raw) // 2] ^= 1
+    path.write_bytes(raw)
+
+
+def delete(path):
+    path.unlink()
+
+
+def interrupt_at(monkeypatch, stage):
+    """Stop the driver as a stage starts, as Ctrl-C would."""
+    enter = Progress.stage
+
+    def stage_or_stop(self, name):
+        if name == stage:
+            raise KeyboardInterrupt
+        return enter(self, name)
+
+    monkeypatch.setattr(Progress, "stage", stage_or_stop)
+
+
+@pytest.mark.parametrize("harm", [flip, delete])
+@pytest.mark.parametrize("name", ["c.1.0", "zarr.json"])
+def test_a_damaged_array_is_named(store, harm, name):
+    ref = write_array(Store(store), "a", np.zeros((3000, 1000), np.float32))
+    if (harm, name) == (flip, "zarr.json"):
+        metadata = store / "a" / name
+        metadata.write_text(metadata.read_text().replace("3000", "3001"))
+    else:
+        harm(store / "a" / name)
+    with pytest.raises(DamagedStoreError, match=f"{store}/a/{name} is"):
+        read_array(Store(store), ref)
+
+
+def test_an_array_written_in_uneven_parts_reads_back(store):
+    values = np.arange(2_400_000, dtype=np.float32).reshape(-1, 8)
+    writer = ArrayWriter(Store(store), "a", values.shape, values.dtype)
+    for part in np.split(values, [0, 5, 150_000, 150_001]):
+        writer.append(part)
+    np.testing.assert_array_equal(read_array(Store(store), writer.finish()), values)
+
+
+def test_a_damaged_or_newer_manifest_is_refused(client, store, text):
+    train(text, store=store, client=client, dim=4)
+    manifest = store / "versions/00000001/manifest.json"
+    saved = json.loads(manifest.read_text())
+    manifest.write_text(json.dumps({**saved, "created": "never"}))
+    with pytest.raises(DamagedStoreError, match=r"manifest\.json is damaged"):
+        Model.open(store)
+    manifest.write_text(json.dumps({**saved, "format": 2}))
+    with pytest.raises(BadInputError, match=r"format 2, but .* format 1"):
+        Model.open(store)
+
+
+@pytest.mark.parametrize("harm", [flip, delete])
+@pytest.mark.parametrize("pattern", ["tokens/*/*/ids/c.0", "counts/*/*/values/c.0"])
+def test_damaged_input_is_named_and_publishes_nothing(client, store, text, harm, pattern):
+    train(text, store=store, client=client, dim=4)
+    chunk = next(store.glob(pattern))
+    harm(chunk)
+    options = {"store": store, "client": client, "dim": 4}
+    options |= {"window": 3} if "tokens" in pattern else {}
+    with pytest.raises(DamagedStoreError, match=f"{chunk} is .*; remove {chunk.parents[2]} and"):
+        train(text, **options)
+    assert Store(store).numbers("versions") == [1]
+    open_target(store).verify()
+
+    Store(store).delete(str(chunk.parents[2].relative_to(store)))
+    assert train(text, **options).version == 2
+
+
+@pytest.mark.parametrize("where", ["tokens", "counts", "factors/3", "versions"])
+def test_a_full_disk_is_named_and_the_job_resumes(client, store, text, monkeypatch, where):
+    train(text, store=store, client=client, dim=4)
+    write_text(text, seed=1)
+    put = zarr.storage._local._put
+
+    def put_unless_full(path, *arguments, **options):
+        if f"/{where}/" in str(path):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return put(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(zarr.storage._local, "_put", put_unless_full)
+        with pytest.raises(StoreError, match=f"cannot write {store}/.*{where}/.*No space left"):
+            train(text, store=store, client=client, dim=4)
+    assert Store(store).numbers("versions") == [1]
+    assert "No space" in Job(store).status().error
+    assert Job(store).resume(client=client).wait().version == 2
+
+
+def test_nothing_that_is_not_finite_is_published(store):
+    with pytest.raises(CovecError, match="not finite"), drafting(Store(store)) as draft:
+        draft.write("vectors", np.array([[np.nan]], np.float32))
+    assert not Store(store).numbers("versions")
+
+
+@pytest.mark.parametrize(
+    "stage", ["tokenise", "vocabulary", "count", "start", "sweeps", "align", "spelling", "publish"]
+)
+def test_an_interrupted_update_leaves_the_old_version_and_resumes_to_the_same_bits(
+    client, tmp_path, text, monkeypatch, stage
+):
+    more = write_text(tmp_path / "more.txt", 100, seed=1)
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    for store in (whole, broken):
+        train(text, store=store, client=client, dim=4, subwords=True, sweeps=2)
+    update(more, store=whole, client=client)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_at(patch, stage)
+        update(more, store=broken, client=client)
+    assert Model.open(broken).version == 1
+    interrupted = Job(broken)
+    assert interrupted.status().state == "interrupted"
+
+    assert update(more, store=broken, client=client).version == 2
+    assert interrupted.status().state == "succeeded"
+    assert bits(broken) == bits(whole)
+
+
+def test_resuming_refuses_text_that_has_changed(client, store, text, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_at(patch, "count")
+        train(text, store=store, client=client, dim=4)
+    write_text(text, seed=1)
+    with pytest.raises(BadInputError, match="has changed"):
+        Job(store).resume(client=client)
+
+
+def test_tasks_of_an_earlier_attempt_that_finish_late_change_nothing(
+    client, tmp_path, text, monkeypatch, small_blocks
+):
+    options = {"client": client, "dim": 4, "sweeps": 3, "tolerance": 0}
+    train(text, store=tmp_path / "whole", **options)
+    store, calls, call, advance = tmp_path / "late", [], tasks._call, sweeps._advance
+
+    def stop_midway(runner, plan, bands, state):
+        if state.halves == 2:
+            raise KeyboardInterrupt
+        return advance(runner, plan, bands, state)
+
+    def remember(runner, function, arguments, home):
+        calls.append((function, runner.store, lambda: arguments))
+        return submit(runner, function, arguments, home)
+
+    submit = tasks.Runner._submit
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sweeps, "_advance", stop_midway)
+        patch.setattr(tasks.Runner, "_submit", remember)
+        train(text, store=store, **options)
+    assert any(function is half_sweep._solve_band for function, *_ in calls)
+
+    halves = []
+
+    def replay_then_advance(runner, plan, bands, state):
+        if not halves:
+            before = snapshot(store / "scratch") | snapshot(store / "counts")
+            for each in calls:
+                call(*each)
+            assert before.items() <= snapshot(store).items()
+        halves.append(state.halves)
+        return advance(runner, plan, bands, state)
+
+    monkeypatch.setattr(sweeps, "_advance", replay_then_advance)
+    train(text, store=store, **options)
+    assert halves == [2, 3, 4, 5]
+    assert bits(store) == bits(tmp_path / "whole")
+
+
+def test_of_many_writers_one_gets_the_lease(store):
+    Store(store).prepare()
+    start, won = threading.Barrier(8), []
+
+    def claim(name):
+        start.wait()
+        try:
+            won.append(lease.Lease(Store(store), name))
+        except StoreBusyError:
+            return
+
+    threads = [threading.Thread(target=claim, args=(f"job {at}",)) for at in range(8)]
+    for action in ("start", "join"):
+        for thread in threads:
+            getattr(thread, action)()
+    assert len(won) == 1
+    won[0].release()
+    assert lease.live_holder(Store(store)) is None
+
+
+def test_a_silent_holder_is_displaced_and_knows_it(store, monkeypatch):
+    stalled = lease.Lease(Store(store), "job one")
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0)
+    successor = lease.Lease(Store(store), "job two")
+    with pytest.raises(StoreBusyError, match="another writer took"):
+        stalled.require()
+    stalled.release()
+    assert successor.is_held()
+    successor.release()

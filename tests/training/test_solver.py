@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+import scipy.sparse
+
+import dense_als
+from corpora import bits, topical_lines
+from covec.contract.errors import BadInputError
+from covec.model.objective import Smoothed, Terms
+from covec.model.spelling import ngrams_of
+from covec.store.versions import open_target
+from covec.train import train
+from covec.train.fitting import factors
+from covec.train.kernels import rows
+from covec.train.running.memory import Budget
+
+OBJECTIVES = ["smoothed", "imputed", "glove"]
+
+
+def fitted(store, model):
+    version = open_target(f"{store}@{model.version}")
+    arrays = [version.read(name).astype(np.float64) for name in ("W", "C", "b", "b_context")]
+    settings = version.description.settings
+    omega, Y = dense_als.weights_and_targets(model.cooccurrence().toarray().astype(float), settings)
+    return version.description.training, (omega, Y, settings["ridge"]), arrays
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize(("lines", "dim"), [(300, 5), (12, 14)], ids=["full rank", "tiny"])
+def test_the_solver_reaches_the_dense_optimum_without_rising(client, store, objective, lines, dim):
+    corpus = topical_lines(lines, words=60)
+    options = {"objective": objective, "dim": dim, "min_count": 1, "sweeps": 20, "tolerance": 0}
+    if lines == 12:
+        options["ridge"] = 3
+    model = train(corpus, store=store, client=client, **options)
+    training, problem, arrays = fitted(store, model)
+
+    reached = dense_als.objective(*problem, *arrays)
+    optimum = dense_als.objective(*problem, *dense_als.fit(*problem, dim, 150))
+    assert reached == pytest.approx(optimum, rel=2e-3)
+    history = np.array(training["objective"])
+    assert history[-1] == pytest.approx(reached, rel=1e-4)
+    assert len(history) == 20
+    assert (np.diff(history) <= 1e-5 * history[1:]).all()
+    assert (training["rank"] < dim) == (lines == 12)
+
+
+def test_a_version_is_centred_and_balanced(client, store, text):
+    _, _, (W, C, _, _) = fitted(store, train(text, store=store, client=client, dim=8))
+    gram = W.T @ W
+    np.testing.assert_allclose([W.mean(axis=0), C.mean(axis=0)], 0, atol=1e-5)
+    np.testing.assert_allclose(C.T @ C, gram, atol=1e-3)
+    np.testing.assert_allclose(gram, np.diag(np.sort(gram.diagonal())[::-1]), atol=1e-3)
+
+
+@pytest.mark.parametrize("dim", [3, 14, 15, 40])
+def test_many_steps_give_the_exact_row_solves_across_tiles_and_windows(dim, monkeypatch):
+    rng, size = np.random.default_rng(dim), 90
+    X = rng.poisson(rng.random((size, 1)) * 0.8, (size, size)).astype(np.float32)
+    X[7] = 0
+    X[7, 3] = X[:, 0] = 1
+    terms = [Smoothed(0.5).terms(X.sum(axis), X.sum(axis)) for axis in (1, 0)]
+    terms = [Terms(*map(np.float32, side)) for side in terms]
+    sparse = scipy.sparse.csr_array(X)
+    cells = sparse.indptr.astype(np.int64), sparse.indices, sparse.data
+    cells = rows.weigh(*cells, Smoothed(0.5), *terms, dim)._replace(tiles=np.array([5, 33, size]))
+    Z, vectors = (rows.aligned_zeros(size, rows.padded_width(dim)) for _ in range(2))
+    Z[:, : dim + 2] = rng.normal(0, 0.3, (size, dim + 2))
+    Z[:, dim] = vectors[:, dim + 1] = 1
+
+    class InWindows:
+        def windows(self):
+            return ((first, Z[first : first + 26]) for first in range(0, size, 26))
+
+    gram = (Z.T * terms[1].weight) @ Z
+    _, loss = rows.improve(
+        vectors, cells, InWindows(), rows.Problem(dim, 2.0, 40, 1.0, gram, (Z**2).mean(axis=0))
+    )
+    omega, Y = dense_als.weights_and_targets(X, {"objective": "smoothed", "gamma": 0.5})
+    Y -= terms[0].offset[:, None] + terms[1].offset
+    W, b = dense_als.solve_side(omega, Y, 2.0, Z[:, :dim], Z[:, dim + 1])
+    np.testing.assert_allclose(vectors[:, : dim + 1], np.column_stack([W, b]), atol=1e-4)
+    exact = dense_als.objective(omega, Y, 0, W, Z[:, :dim], b, Z[:, dim + 1])
+    assert loss == pytest.approx(exact, rel=1e-4)
+
+
+def test_memory_decides_only_what_is_cached(client, tmp_path, monkeypatch, small_blocks):
+    monkeypatch.setattr(factors, "WINDOW_BYTES", 1)
+    lines = list(topical_lines(500, words=1500))
+    options = {"client": client, "dim": 8, "min_count": 1, "sweeps": 2}
+    assert len(train(lines, store=tmp_path / "ample", **options)) > 1024  # two windows
+    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: 0)
+    train(lines, store=tmp_path / "mapped", **options)
+    assert bits(tmp_path / "mapped") == bits(tmp_path / "ample")
+    train(lines, store=tmp_path / "other", seed=1, **options)
+    assert bits(tmp_path / "other")["W"] != bits(tmp_path / "ample")["W"]
+
+
+def test_topics_are_found(client, store, text, small_blocks):
+    model = train(text, store=store, client=client, dim=8)
+    for word in range(6, 30):
+        assert all(int(hit.word[1:]) % 6 == word % 6 for hit in model.neighbors(f"w{word}", k=3))
+
+
+def test_a_word_with_no_pairs_is_left_out(client, tmp_path, caplog):
+    lines, options = list(topical_lines(200, words=50)), {"client": client, "dim": 5}
+    options |= {"objective": "imputed", "sweeps": 12, "tolerance": 0}
+    plain = train(lines, store=tmp_path / "plain", **options)
+    lonely = train(lines + ["lonely"] * 40, store=tmp_path / "lonely", **options)
+    assert "no pairs, such as 'lonely'" in caplog.text
+    assert lonely.words == plain.words
+    ends = [
+        open_target(tmp_path / n).description.training["objective"] for n in ("plain", "lonely")
+    ]
+    assert ends[1][-1] == pytest.approx(ends[0][-1], rel=1e-3)
+
+
+def test_a_ridge_that_leaves_nothing_is_refused(client, store, text):
+    with pytest.raises(BadInputError, match="removed every dimension"):
+        train(text, store=store, client=client, dim=4, ridge=1e9)
+
+
+def test_spelling_is_the_ridge_regression_and_leaves_the_factors(client, store, text):
+    options = {"store": store, "client": client, "dim": 20, "ridge": 2}
+    train(text, **options)
+    train(text, subwords=0.5, **options)
+    plain, spelled = open_target(f"{store}@1"), open_target(f"{store}@2")
+    assert all(plain.arrays[n]["hash"] == spelled.arrays[n]["hash"] for n in ("W", "C", "b"))
+
+    own = [set(ngrams_of(word)) for word in spelled.read("words").tolist()]
+    ngrams = spelled.read("ngrams").tolist()
+    assert set(ngrams) == {g for g in set().union(*own) if sum(g in each for each in own) >= 5}
+    A = np.array([[ngram in each for ngram in ngrams] for each in own], float)
+    A /= np.maximum(np.linalg.norm(A, axis=1, keepdims=True), 1)
+    U = plain.read("W") / np.linalg.norm(plain.read("W"), axis=1, keepdims=True)
+    G = np.linalg.solve(A.T @ A + 0.3 * np.eye(len(ngrams)), A.T @ U)
+    np.testing.assert_allclose(spelled.read("ngram_vectors"), G, atol=2e-3)
+    np.testing.assert_allclose(spelled.read("vectors"), U + 0.5 * A @ G, atol=2e-3)
+
+
+def test_spelling_with_no_common_ngram_gives_unit_vectors(client, store):
+    rows = [[chr(0x4E00 + int(word[1:])) for word in line.split()] for line in topical_lines(200)]
+    model = train(rows, store=store, client=client, dim=4, subwords=True)
+    np.testing.assert_allclose(np.linalg.norm(model.vectors, axis=1), 1, rtol=1e-5)
+    assert not model.lookup(["zzz"], spelling=True).spelled.any()

@@ -1,0 +1,130 @@
+import json
+import os
+
+import numpy as np
+import pytest
+
+from corpora import bits, snapshot, stored_counts, write_text
+from covec.contract.errors import BadInputError, CheckFailedError
+from covec.model import Model
+from covec.store.versions import open_target
+from covec.train import Job, count, train, update
+
+
+@pytest.fixture
+def weeks(tmp_path):
+    """Four files that share a piece, and a later one with words of its own."""
+    early = [write_text(tmp_path / "text" / f"week{at}.txt", 250, seed=at) for at in range(4)]
+    return [*early, write_text(tmp_path / "new" / "week4.txt", 200, seed=4, words=330)]
+
+
+@pytest.fixture
+def first(client, store, weeks):
+    return train(weeks[:4], store=store, client=client, dim=6, min_count=2, window=4)
+
+
+def counts_of(client, folder, files):
+    count(files, store=folder, client=client, min_count=2, window=4)
+    return stored_counts(folder)
+
+
+def mean_cosine(old, new):
+    words = [word for word in old.words[:150] if word in new]
+    vectors = (model.lookup(words, unit=True).vectors for model in (old, new))
+    return np.einsum("ij,ij->i", *vectors).mean()
+
+
+def test_an_update_counts_as_a_full_run_and_keeps_the_coordinates(
+    client, store, weeks, first, tmp_path
+):
+    expected = counts_of(client, tmp_path / "full", weeks)
+    for old in weeks[:4]:
+        old.unlink()  # the kept tokens serve
+    second = update(weeks[4], store=store, client=client)
+    assert stored_counts(store) == expected
+    assert set(second.words) > set(first.words)
+    assert second.space == first.space
+    assert open_target(store).description.parent == 1
+    assert mean_cosine(first, second) > 0.98
+
+    afresh = train(store=store, client=client, dim=6)
+    assert afresh.space != first.space
+    warm, cold = (open_target(f"{store}@{n}").description.training["objective"] for n in (2, 3))
+    assert len(warm) < len(cold)
+    assert warm[-1] < 1.005 * cold[-1]
+
+
+def test_files_are_known_by_address_and_stamp(client, store, weeks, first, tmp_path, covec):
+    assert update(weeks[:2], store=store, client=client).version == 1
+    write_text(weeks[1], 250, seed=9)
+    update([weeks[0], weeks[1], weeks[1]], store=store, client=client, drop="week2.*")
+    remaining = [weeks[0], weeks[1], weeks[3]]
+    assert stored_counts(store) == counts_of(client, tmp_path / "full", remaining)
+    listed = json.loads(covec("sources", store, "--json").stdout)
+    assert {each["address"]: each["tokens"] for each in listed} == dict.fromkeys(
+        map(os.fspath, remaining), 5000
+    )
+
+
+def test_subwords_and_a_fixed_vocabulary_are_kept(client, store, weeks, tmp_path):
+    (tmp_path / "vocab").write_text("".join(f"w{at}\n" for at in (*range(100), 305)))
+    options = {"store": store, "client": client}
+    first = train(weeks[0], dim=6, subwords=True, vocab=tmp_path / "vocab", **options)
+    (tmp_path / "vocab").unlink()
+    second = update(weeks[4], **options)
+    assert set(second.words) - set(first.words) == {"w305"}
+    assert "ngrams" in bits(store)
+    assert mean_cosine(first, second) > 0.9
+
+
+def test_dimensions_lost_to_the_ridge_come_back_with_more_text(client, store, tmp_path):
+    options = {"store": store, "client": client, "sweeps": 15, "tolerance": 0}
+    train(write_text(tmp_path / "little.txt", 6, words=40), dim=8, min_count=1, ridge=3, **options)
+    update(write_text(tmp_path / "more.txt", 900, words=40), **options)
+    before, after = (open_target(f"{store}@{n}").description.training["rank"] for n in (1, 2))
+    assert before < 5 <= after
+
+
+def test_a_failed_check_publishes_but_does_not_promote(client, store, weeks, first, covec):
+    with pytest.raises(CheckFailedError, match=r"version 2 .* not current.*drift"):
+        update(weeks[4], store=store, client=client, max_drift=0)
+    assert Model.open(store).version == 1
+    assert Job(store).status().state == "rejected"
+    assert covec("wait", store).returncode == 4
+
+    assert update(weeks[4], store=store, client=client, promote=False).version == 3
+    assert Model.open(store).version == 1
+    assert update(weeks[4], store=store, client=client, max_drift=0.05).version == 4
+    assert Model.open(store).version == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({}, "give the text"), ({"drop": "nothing*"}, "matches no"), ({"drop": "*"}, "no tokens")],
+)
+def test_a_refused_update_changes_nothing(client, store, first, options, message):
+    before = snapshot(store)
+    with pytest.raises(BadInputError, match=message):
+        update(store=store, client=client, **options)
+    assert snapshot(store) == before
+
+
+def test_prune_keeps_the_current_version_and_what_it_needs(client, store, weeks, first, covec):
+    update(weeks[4], store=store, client=client)
+    update(store=store, client=client, drop=weeks[4])
+    assert covec("promote", store, 1).returncode == 0
+    before = snapshot(store)
+    assert "Would remove version 2" in covec("prune", store, "--keep", 1, "--dry-run").stdout
+    assert snapshot(store) == before
+
+    covec("prune", store, "--keep", 1)
+    listed = json.loads(covec("versions", store, "--json").stdout)
+    assert [(each["version"], each["current"]) for each in listed] == [(1, True), (3, False)]
+    assert len(list((store / "tokens").iterdir())) == 1
+    assert update(weeks[4], store=store, client=client).version == 4
+
+    covec("prune", store, "--keep", 1, "--tokens")
+    assert not list((store / "tokens").iterdir())
+    assert Model.open(store).neighbors("w1")
+    with pytest.raises(BadInputError, match="no longer keeps the tokens"):
+        update(store=store, client=client, drop=weeks[0])
