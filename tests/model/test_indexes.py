@@ -118,6 +118,21 @@ def test_a_damaged_index_is_set_aside_and_then_rebuilt(tmp_path, caplog):
     assert len(list(file.parent.iterdir())) == 2
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"tunings": {"neighbors": {"effort": 3}}}, {"tunings": None}, {"file": "gone"}, {"format": 2}],
+)
+def test_an_index_from_another_release_is_rebuilt(tmp_path, change):
+    version = vectors_only(tmp_path / "store")
+    expected = warmed(version).neighbors("w1")
+    (manifest,) = tmp_path.glob("store/indexes/*/*.json")
+    key = str(manifest.relative_to(tmp_path / "store"))
+    version.store.replace(key, version.store.read(key) | change)
+    assert index_used(Model(version)) == "exact"
+    assert warmed(version).neighbors("w1") == expected
+    assert index_used(Model(version)) == "ivf"
+
+
 def test_files_made_for_other_vectors_are_not_used(tmp_path):
     warmed(vectors_only(tmp_path / "store"), mapped=True)
     shutil.rmtree(tmp_path / "store/versions")

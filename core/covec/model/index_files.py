@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from covec.contract.errors import DamagedStoreError, RetryableError, StoreError
+from covec.contract.errors import BadInputError, DamagedStoreError, RetryableError, StoreError
 from covec.model import index as indexing
 from covec.model.cache import Cache, map_hashed, write_hashed
 from covec.model.exact import Space
-from covec.model.index import Index
-from covec.store.files import Store, digest
+from covec.model.index import Index, Tuning
+from covec.store.files import Document, Store, digest
 from covec.store.versions import Version
 
 _RECIPE = 1  # raise it when indexes are built or tuned differently
@@ -38,8 +38,8 @@ class IndexFiles:
         for store, folder in self._places:
             try:
                 if manifest := store.find(f"{folder}/{self._stem}.json"):
-                    return self._load(store, f"{folder}/{manifest['file']}", manifest["tunings"])
-            except DamagedStoreError as error:
+                    return self._load(store, folder, manifest)
+            except (DamagedStoreError, BadInputError) as error:  # the latter: a later format
                 log.warning("an index is set aside until it is built again: %s", error)
             except (StoreError, RetryableError) as error:
                 log.debug("%s", error)  # a reader may be allowed the versions alone
@@ -55,18 +55,28 @@ class IndexFiles:
             self._save(built)
         return self.find() or built
 
-    def _load(self, store: Store, key: str, tunings: dict[str, Any]) -> Index:
+    def _load(self, store: Store, folder: str, manifest: Document) -> Index:
         import faiss
 
+        try:
+            key = f"{folder}/{manifest['file']}"
+            tunings = {
+                kind: Tuning(probes=of["probes"], shortlist=of["shortlist"], recall=of["recall"])
+                for kind, of in manifest["tunings"].items()
+            }
+        except (KeyError, TypeError, AttributeError):
+            raise DamagedStoreError(f"{store}/{folder} is from another release of covec") from None
         with store.naming_failures("read", key):
             content = map_hashed(self._local_copy(store, key))
         if content is None:
             raise DamagedStoreError(f"{store}/{key} is missing or damaged")
-        raw = np.frombuffer(content, np.uint8)
+        raw, shape = np.frombuffer(content, np.uint8), self._space.points.shape
         try:
             cells = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(raw), len(raw)))
         except RuntimeError:
             raise DamagedStoreError(f"{store}/{key} is from another release of FAISS") from None
+        if not isinstance(cells, faiss.IndexIVF) or (cells.ntotal, cells.d) != shape:
+            raise DamagedStoreError(f"{store}/{key} is not an index of this version")
         cells.referenced_objects = [raw]  # it may read the mapping in place
         return Index(self._space, cells, tunings)
 
