@@ -31,18 +31,26 @@ class Ranking(NamedTuple):
         return Ranking(ids, np.take_along_axis(self.scores, order, axis=1))
 
 
-def _merge(best: Ranking, scores: Matrix, chosen: NDArray[np.bool_], first_id: int) -> Ranking:
-    count, depth = best.ids.shape
-    cells = np.flatnonzero(chosen)
-    if not len(cells):
-        return best
+def _merge(best: Ranking, rows: Ids, scores: Matrix, floors: Matrix, first_id: int) -> None:
+    """Put into these rows of `best` their scores that reach their floors."""
+    count, depth = len(rows), best.ids.shape[1]
+    cells = np.flatnonzero(scores >= floors[:, None])
     owners, columns = np.divmod(cells, scores.shape[1])
     owners = np.concatenate([np.repeat(np.arange(count), depth), owners])
-    ids = np.concatenate([best.ids.ravel(), columns + first_id])
-    values = np.concatenate([best.scores.ravel(), scores.ravel()[cells]])
+    ids = np.concatenate([best.ids[rows].ravel(), columns + first_id])
+    values = np.concatenate([best.scores[rows].ravel(), scores.ravel()[cells]])
     order = np.lexsort((-values, owners))  # stable, so the lower id wins a tie
     kept = order[np.searchsorted(owners[order], np.arange(count))[:, None] + np.arange(depth)]
-    return Ranking(ids[kept], values[kept])
+    best.ids[rows], best.scores[rows] = ids[kept], values[kept]
+
+
+def _floors(scores: Matrix, depth: int) -> Matrix:
+    """For each row, a score that at least `depth` of it reach, and seldom many more."""
+    count, width = scores.shape
+    # A maximum is far cheaper than a selection, so select among the maxima of small groups.
+    group = max(1, min(16, width // (8 * depth)))
+    maxima = scores[:, : width - width % group].reshape(count, group, -1).max(axis=1)
+    return np.partition(maxima, -depth)[:, -depth]
 
 
 def top(score: Callable[[Rows], Matrix], count: int, among: int | Ids, depth: int) -> Ranking:
@@ -54,12 +62,11 @@ def top(score: Callable[[Rows], Matrix], count: int, among: int | Ids, depth: in
     for start in range(0, size, width):
         tile = slice(start, start + width)
         scores = score(tile if isinstance(among, int) else among[tile])
+        if not start:
+            _merge(best, np.arange(count), scores, _floors(scores, depth), start)
         # Only a score that beats the worst one kept can matter, and after one tile few do.
-        if start:
-            chosen = scores > best.scores[:, -1:]
-        else:
-            chosen = scores >= np.partition(scores, -depth)[:, -depth, None]
-        best = _merge(best, scores, chosen, start)
+        elif len(rows := np.flatnonzero(scores.max(axis=1) > best.scores[:, -1])):
+            _merge(best, rows, scores[rows], best.scores[rows, -1], start)
     return best if isinstance(among, int) else Ranking(among[best.ids], best.scores)
 
 
