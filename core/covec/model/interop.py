@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError, NotFoundError
 from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
 from covec.store.arrays import read_array
-from covec.store.counts import find_counts, read_block
+from covec.store.counts import Counts, find_counts, joined, read_block
+from covec.store.files import Store
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -28,8 +30,6 @@ def keyed_vectors(tables: Tables) -> "KeyedVectors":
 
 
 def sparse_counts(tables: Tables) -> "csr_array":
-    from scipy import sparse
-
     version = tables.version
     counts_id = version.description.counts
     if counts_id is None:
@@ -39,16 +39,22 @@ def sparse_counts(tables: Tables) -> "csr_array":
         raise NotFoundError(
             f"{version.store} no longer keeps the counts of version {version.number}"
         )
-    blocks = []
-    for block in counts.blocks:
-        indptr, columns, values = read_block(version.store, block)
-        # A block is small enough for 32-bit offsets, which keep SciPy from widening the columns.
-        parts = values, columns, indptr.astype(np.int32)
-        blocks.append(sparse.csr_array(parts, (len(indptr) - 1, counts.size)))
-    matrix = sparse.vstack(blocks, format="csr")
     # The version leaves out the words that have no pairs.
     ids = np.array(tables.vocabulary.token_ids(read_array(version.store, counts.words).tolist()))
-    if np.array_equal(ids, np.arange(version.size)):
-        return matrix
     places = np.argsort(ids)[np.count_nonzero(ids == MISSING) :]
-    return matrix[places][:, places].sorted_indices()
+    return count_matrix(version.store, counts, places)
+
+
+def count_matrix(store: Store, counts: Counts, ids: NDArray[np.int64]) -> "csr_array":
+    """The counts among these of their words, in this order."""
+    from scipy import sparse
+
+    indptr, columns, values = joined([read_block(store, block) for block in counts.blocks])
+    # Offsets of 32 bits, where they fit, keep SciPy from widening the columns.
+    offsets = indptr.astype(np.int32) if len(values) < 1 << 31 else indptr
+    matrix = sparse.csr_array((values, columns, offsets), (counts.size, counts.size))
+    if not np.array_equal(ids, np.arange(counts.size)):
+        matrix = matrix[ids]
+        matrix = matrix[:, ids]  # in two steps, so that only two copies are held at once
+        matrix.sort_indices()
+    return matrix

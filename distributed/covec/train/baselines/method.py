@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from covec.contract.errors import BadInputError
+from covec.model.interop import count_matrix
 from covec.model.objective import Floats
-from covec.store.counts import Counts, read_block
+from covec.store.counts import Counts
 from covec.store.files import Store
 
 
@@ -27,14 +28,7 @@ class Problem:
     def cells(self, bytes_per_cell: int) -> sparse.coo_array:
         """The counts among `words`, if a method that needs so many bytes for each can run here."""
         require_memory(self.counts.cells * bytes_per_cell)
-        ids = np.cumsum(self.kept, dtype=np.int32) - 1
-        parts = []
-        for block in self.counts.blocks:
-            indptr, columns, values = read_block(self.store, block)
-            rows = np.repeat(ids[block["start"] : block["stop"]], np.diff(indptr))
-            parts.append((values, rows, ids[columns]))
-        values, rows, columns = map(np.concatenate, zip(*parts, strict=True))
-        return sparse.coo_array((values, (rows, columns)), (len(self.words), len(self.words)))
+        return count_matrix(self.store, self.counts, np.flatnonzero(self.kept)).tocoo(copy=False)
 
 
 class Fit(NamedTuple):
