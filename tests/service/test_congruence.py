@@ -61,6 +61,10 @@ REFUSED = {
     "unknown word in a pair": lambda m: m.similarity("paris", "zzz"),
     "one string for a list": lambda m: m.lookup("paris"),
     "one string for a filter": lambda m: m.neighbors("paris", among="rome"),
+    "one pair for a list of pairs": lambda m: m.similarity_batch(["w1", "w2"]),
+    "one triple for a list of triples": lambda m: m.analogy_batch(["w10", "w11", "w12"]),
+    "short triple": lambda m: m.analogy_batch([("w1", "w2")]),
+    "no word": lambda m: m.similarity("paris", None),
     "empty query": lambda m: m.neighbors([]),
     "short vector": lambda m: m.neighbors(VECTOR[:3]),
     "zero vector": lambda m: m.neighbors(0 * VECTOR),
@@ -75,7 +79,6 @@ REFUSED_IN_OTHER_WORDS = {
     "no such method": lambda m: m.analogy("w1", "w2", "w3", method="guess"),
     "a number for a word": lambda m: m.lookup([7]),
     "a matrix for a vector": lambda m: m.neighbors(np.array([VECTOR, VECTOR])),
-    "short triple": lambda m: m.analogy_batch([("w1", "w2")]),
     "too few negatives": lambda m: m.neighbors_batch(["w1", "w2"], negatives=[[]]),
 }
 

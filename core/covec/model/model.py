@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.answers import Embedding, Hits, Inference, Lookup, Method
+from covec.contract.arguments import groups, listed
 from covec.contract.errors import BadInputError, UnknownWordError
 from covec.model import exact, interop
 from covec.model.exact import Matrix
@@ -17,7 +18,7 @@ from covec.model.info import describe
 from covec.model.lazy import lazy
 from covec.model.search import Query, Searcher, Terms
 from covec.model.tables import Tables
-from covec.model.vocabulary import MISSING, groups, listed
+from covec.model.vocabulary import MISSING
 from covec.store.files import Location, Store
 from covec.store.versions import Version, open_target, open_version
 
@@ -102,14 +103,17 @@ class Model:
         tables = self._tables
         vocabulary, words = tables.vocabulary, listed(words, "words")
         speller = tables.spelling if spelling else None
+        table = tables.cosine.points if unit else tables.vectors
+        spelled = np.zeros(len(words), np.bool_)
+        if (ids := vocabulary.match_as_typed(words)) is not None:
+            keys: list[Any] = words
+            return Lookup(table.take(ids, 0), ~spelled, spelled, keys, self.version, self.space)
         ids, keys = vocabulary.match(words)
-        vectors = (tables.cosine.points if unit else tables.vectors).take(ids, axis=0)
-        found, spelled = ids != MISSING, np.zeros(len(ids), np.bool_)
-        if None in keys:
-            for place in np.flatnonzero(~found).tolist():
-                vector = speller.vector(vocabulary.token(words[place])) if speller else None
-                spelled[place] = vector is not None
-                vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
+        vectors, found = table.take(ids, 0), ids != MISSING
+        for place in np.flatnonzero(~found).tolist():
+            vector = speller.vector(vocabulary.token(words[place])) if speller else None
+            spelled[place] = vector is not None
+            vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
         return Lookup(vectors, found, spelled, keys, self.version, self.space)
 
     def neighbors(

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.answers import Hit, Hits, Method
+from covec.contract.arguments import groups, listed
 from covec.contract.errors import BadInputError, UnknownWordError
 from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix, Ranking, Space, lengths, unit
 from covec.model.tables import Tables
-from covec.model.vocabulary import MISSING, groups, listed
+from covec.model.vocabulary import MISSING
 
 Query = str | Sequence[str] | Sequence[float] | NDArray[Any]
 Answer = Hits | UnknownWordError

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import repeat
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,25 +9,9 @@ from numpy.typing import NDArray
 from covec.contract.errors import BadInputError
 from covec.model.tokenizer import Tokenizer
 
-T = TypeVar("T")
-
 MISSING = -1
 
 _SUGGESTIONS = 3
-
-
-def listed(items: Iterable[T], name: str) -> list[T]:
-    # One string would otherwise pass as a list of its letters.
-    if isinstance(items, (str, bytes)) or not hasattr(items, "__iter__"):
-        raise BadInputError(f"{name} must be a list, not one {type(items).__name__}")
-    return list(items)
-
-
-def groups(items: Iterable[Iterable[str]], name: str, size: int) -> list[list[str]]:
-    found = [listed(group, f"each of the {name}") for group in listed(items, name)]
-    if any(len(group) != size for group in found):
-        raise BadInputError(f"each of the {name} must have {size} words")
-    return found
 
 
 class Vocabulary:
@@ -54,6 +37,13 @@ class Vocabulary:
             return list(map(self.ids.__getitem__, words))
         except (KeyError, TypeError):
             return list(map(self.find, words))
+
+    def match_as_typed(self, words: list[str]) -> NDArray[np.int64] | None:
+        """The ids, if every word is itself an entry."""
+        try:
+            return np.fromiter(map(self.ids.__getitem__, words), np.int64, len(words))
+        except (KeyError, TypeError):
+            return None
 
     def match(self, words: list[str]) -> tuple[NDArray[np.int64], list[str | None]]:
         """Each word's id, and the entry that it matched. `find_all`, made for long lists."""

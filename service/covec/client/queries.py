@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covec.contract.answers import Embedding, Hit, Hits, Inference, Lookup, Method
+from covec.contract.arguments import groups, listed
 from covec.contract.errors import BadInputError, UnknownWordError
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
@@ -36,12 +37,6 @@ class Rows:
     space: str
 
 
-def _listed(items: Iterable[T], name: str) -> list[T]:
-    if isinstance(items, str | bytes):  # protobuf would take it as a list of its letters
-        raise BadInputError(f"{name} must be a list, not one {type(items).__name__}")
-    return list(items)
-
-
 def _floats(raw: Iterable[bytes]) -> NDArray[np.float32]:
     return np.frombuffer(bytearray().join(raw), "<f4")  # a bytearray leaves it writable
 
@@ -60,7 +55,7 @@ def _origin(reply: Any) -> dict[str, Any]:
 
 def _only(outcomes: Sequence[T | UnknownWordError]) -> T:
     if isinstance(outcome := outcomes[0], UnknownWordError):
-        raise outcome
+        raise UnknownWordError(outcome.word)  # a new one, as `outcome` would tie up this frame
     return outcome
 
 
@@ -97,7 +92,7 @@ def lookup(
     spec: pb.ModelSpec, words: Iterable[str], *, unit: bool = False, spelling: bool = False
 ) -> Exchange[Lookup]:
     """The vectors of any number of words, with zeros for a miss."""
-    words = _listed(words, "words")
+    words = listed(words, "words")
     replies = yield from _in_parts(
         lambda part: pb.LookupRequest(model=spec, words=part, unit=unit, spelling=spelling),
         words or [""],  # even an empty answer has a version and a dimension
@@ -117,7 +112,7 @@ def embed(
     spec: pb.ModelSpec, texts: Iterable[str], *, spelling: bool = False
 ) -> Exchange[Embedding]:
     """The mean vector of each text, split by the version's tokeniser."""
-    texts = _listed(texts, "texts")
+    texts = listed(texts, "texts")
     replies = yield from _in_parts(
         lambda part: pb.EmbedRequest(model=spec, texts=part, spelling=spelling),
         texts or [""],
@@ -135,8 +130,8 @@ def embed(
 
 
 def _filter(among: Iterable[str] | None, exclude: Iterable[str], min_count: int) -> pb.Filter:
-    allowed = None if among is None else pb.Filter.Words(words=_listed(among, "among"))
-    return pb.Filter(among=allowed, exclude=_listed(exclude, "exclude"), min_count=min_count)
+    allowed = None if among is None else pb.Filter.Words(words=listed(among, "among"))
+    return pb.Filter(among=allowed, exclude=listed(exclude, "exclude"), min_count=min_count)
 
 
 def _search(
@@ -164,15 +159,13 @@ def _search(
 
 def _neighbors_query(query: Any, negative: Sequence[str]) -> pb.NeighborsRequest.Query:
     if not (isinstance(query, np.ndarray) and query.dtype.kind in "fiu"):
-        query = [query] if isinstance(query, str) else list(query)
+        query = [query] if isinstance(query, str) else listed(query, "a query")
         if all(isinstance(word, str) for word in query):
-            return pb.NeighborsRequest.Query(words=query, negative=_listed(negative, "negative"))
+            return pb.NeighborsRequest.Query(words=query, negative=listed(negative, "negative"))
     vector = np.asarray(query, "<f4")
     if vector.ndim != 1:
         raise BadInputError("a query is one vector; give several to neighbors_batch")
-    return pb.NeighborsRequest.Query(
-        vector=vector.tobytes(), negative=_listed(negative, "negative")
-    )
+    return pb.NeighborsRequest.Query(vector=vector.tobytes(), negative=listed(negative, "negative"))
 
 
 def neighbors_batch(
@@ -188,8 +181,8 @@ def neighbors_batch(
     spelling: bool = False,
 ) -> Exchange[list[Hits | UnknownWordError]]:
     """`neighbors` for each query. An unknown word's error takes the place of its hits."""
-    queries = _listed(queries, "queries")
-    negatives = [()] * len(queries) if negatives is None else _listed(negatives, "negatives")
+    queries = listed(queries, "queries")
+    negatives = [()] * len(queries) if negatives is None else listed(negatives, "negatives")
     if len(negatives) != len(queries):
         raise BadInputError("give one list of negative words for each query")
     return _search(
@@ -247,7 +240,7 @@ def analogy_batch(
         raise BadInputError(f"there is no method {method!r}; choose from {', '.join(_METHODS)}")
     return _search(
         pb.AnalogyRequest,
-        [pb.AnalogyRequest.Query(a=a, b=b, c=c) for a, b, c in triples],
+        [pb.AnalogyRequest.Query(a=a, b=b, c=c) for a, b, c in groups(triples, "triples", 3)],
         k,
         model=spec,
         method=_METHODS[method],
@@ -292,7 +285,7 @@ def similarity_batch(
     """`similarity` for each pair. An unknown word's error takes the place of its cosine."""
     replies = yield from _in_parts(
         lambda part: pb.SimilarityRequest(model=spec, pairs=part, spelling=spelling),
-        [pb.SimilarityRequest.Pair(a=a, b=b) for a, b in pairs],
+        [pb.SimilarityRequest.Pair(a=a, b=b) for a, b in groups(pairs, "pairs", 2)],
         limits.PAIRS,
     )
     return [
@@ -309,7 +302,7 @@ def similarity(spec: pb.ModelSpec, a: str, b: str, *, spelling: bool = False) ->
 def infer(spec: pb.ModelSpec, word: str, sentences: Iterable[str]) -> Exchange[Inference]:
     """A vector for an unknown word, from sentences that use it."""
     reply = yield from _send(
-        pb.InferRequest(model=spec, word=word, sentences=_listed(sentences, "sentences"))
+        pb.InferRequest(model=spec, word=word, sentences=listed(sentences, "sentences"))
     )
     vector = _floats([reply.vector])
     return Inference(vector, reply.occurrences, reply.contexts, reply.spelled, **_origin(reply))
