@@ -12,6 +12,7 @@ Reading needs only `versions/` and `current/`. A version's arrays, by name:
 """
 
 import contextlib
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -22,11 +23,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from covec.contract.errors import CovecError, NotFoundError
+from covec.contract.errors import CovecError, DamagedStoreError, NotFoundError
 from covec.store.arrays import ArrayReader, ArrayRef, ArrayWriter
-from covec.store.files import Document, Location, Store, unique_name
+from covec.store.files import Document, Location, Store, rebuilt, unique_name
 
 _POINTER = "current"
+
+log = logging.getLogger(__name__)
 
 
 def now() -> str:
@@ -84,18 +87,34 @@ def find_version(store: Store, number: int) -> Version | None:
     manifest = store.find(f"{_prefix(number)}/manifest.json")
     if manifest is None:
         return None
-    description = Description(**manifest["description"])
+    description = rebuilt(Description, manifest["description"])
     return Version(store, number, manifest["created"], description, manifest["arrays"])
 
 
 def list_versions(store: Store) -> list[Version]:
-    found = (find_version(store, number) for number in store.numbers("versions"))
+    found = []
+    for number in store.numbers("versions"):
+        try:
+            found.append(find_version(store, number))
+        except DamagedStoreError as error:
+            log.warning("Skipping version %d: %s", number, error)
     return [version for version in found if version is not None]
 
 
 def current_number(store: Store) -> int | None:
     entry = store.last(_POINTER)
     return None if entry is None else entry["version"]
+
+
+def ever_current(store: Store) -> Iterator[Version]:
+    """Each version that has been current and can still be opened, latest first."""
+    seen = set()
+    for entry in reversed(store.numbers(_POINTER)):
+        with contextlib.suppress(DamagedStoreError):
+            number = store.read(f"{_POINTER}/{entry:08}.json")["version"]
+            if number not in seen and (version := find_version(store, number)):
+                seen.add(number)
+                yield version
 
 
 def open_version(store: Store, number: int | None = None) -> Version:
@@ -161,9 +180,12 @@ class Draft:
         arrays = {name: writer.finish() for name, writer in self._writers.items()}
         self.store.flush(self.folder)
         manifest = {"created": now(), "description": asdict(description), "arrays": arrays}
-        if not self.store.create(f"{_prefix(self.number)}/manifest.json", manifest):
-            self.store.delete(self.folder)  # an earlier attempt of the same job got there first
-        return open_version(self.store, self.number)
+        self.store.create(f"{_prefix(self.number)}/manifest.json", manifest)
+        version = open_version(self.store, self.number)
+        # Whichever attempt of the job wrote the manifest, the others' arrays are of no use.
+        folder = version.arrays["words"]["key"].split("/")[2]
+        self.store.delete_all_but(_prefix(self.number), {"claim.json", "manifest.json", folder})
+        return version
 
 
 @contextlib.contextmanager

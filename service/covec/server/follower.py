@@ -5,7 +5,7 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import grpc
@@ -16,8 +16,7 @@ from covec.server.pins import Pins
 from covec.server.served import Served, detached, load, same
 from covec.server.settings import Settings, Source
 from covec.server.telemetry import Metrics, fields
-from covec.store.files import Store
-from covec.store.versions import Version, find_version, open_version
+from covec.store.versions import Version, ever_current, open_version
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +25,6 @@ class _Refusal(NamedTuple):
     version: Version
     reason: CovecError
     until: float
-
-
-def _ever_current(store: Store) -> Iterator[Version]:
-    """Each version that has been current, latest first."""
-    seen = set()
-    for entry in reversed(store.numbers("current")):
-        with contextlib.suppress(DamagedStoreError):
-            number = store.read(f"current/{entry:08}.json")["version"]
-            if number not in seen and (version := find_version(store, number)):
-                seen.add(number)
-                yield version
 
 
 class Follower:
@@ -102,7 +90,7 @@ class Follower:
     def _fall_back(self) -> None:
         """Serve what a server that had kept running would: a restart must not be an outage."""
         refused = self._refusal.version if self._refusal else None
-        for version in _ever_current(self._source.store):
+        for version in ever_current(self._source.store):
             if not same(version, refused):
                 with contextlib.suppress(DamagedStoreError):
                     self._make_current(version)

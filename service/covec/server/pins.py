@@ -79,9 +79,11 @@ class Pins:
 
     def drop_pruned(self) -> None:
         # Serving on from memory would only put the failure off until the next restart.
+        store = self._source.store
         for number, pin in self._pins.copy().items():
             with contextlib.suppress(DamagedStoreError):
-                if not same(pin.version, find_version(self._source.store, number)):
+                # If every version is gone, the store was unmounted and not pruned.
+                if not same(pin.version, find_version(store, number)) and store.numbers("versions"):
                     self._drop(number)
 
     def drop_idle(self) -> None:
