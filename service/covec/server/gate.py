@@ -1,13 +1,15 @@
 """What surrounds every call: its token, its place in the queue, its status and its metrics.
 
-Queries, streams and refusals each have threads of their own. The server's default threads are
-thus left to health checks and reflection, which answer however long the queue is.
+Queries and streams have threads of their own, and refusals need none. The server's default threads
+are thus left to health checks and reflection, which answer however long the queue is.
 """
 
+import contextlib
 import contextvars
 import hmac
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,6 +33,9 @@ from covec.v1 import embedding_pb2 as pb
 SERVICE = pb.DESCRIPTOR.services_by_name["EmbeddingService"].full_name
 QUERY_THREADS = max(8, os.cpu_count() or 1)  # enough that slow searches do not hold up lookups
 STREAMS = 4
+
+Turn = contextlib.AbstractContextManager[object]
+NO_WAIT = contextlib.nullcontext()
 
 _HEALTH = "/grpc.health.v1.Health/"
 _Code = grpc.StatusCode
@@ -62,7 +67,16 @@ class _Pool(ThreadPoolExecutor):
         return future
 
 
-def _run_in(pool: _Pool, behaviour: Any) -> Any:
+class _AtOnce(ThreadPoolExecutor):
+    """Runs a call on the thread that admits it. For refusals, which must never queue."""
+
+    def submit(self, function: Any, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+        future: Future[Any] = Future()
+        future.set_result(function(*arguments))
+        return future
+
+
+def _run_in(pool: ThreadPoolExecutor, behaviour: Any) -> Any:
     behaviour.experimental_thread_pool = pool  # as gRPC's own health service does
     return behaviour
 
@@ -96,15 +110,25 @@ class Gate(grpc.ServerInterceptor):
         self._metrics, self._model_of = metrics, model_of
         self._queries = _Pool("query", QUERY_THREADS, settings.max_in_flight)
         self._streams = _Pool("stream", STREAMS, STREAMS)
-        self._refusals = _Pool("refuse", 1, 0)
+        self._refusals = _AtOnce()
+        self._turns = threading.Semaphore(1 if (os.cpu_count() or 1) <= 2 else 2)
         self._routes: dict[str, tuple[_Pool, Any]] = {}
 
     @property
     def in_flight(self) -> int:
         return len(self._queries.pending) + len(self._streams.pending)
 
+    def turn(self) -> Turn:
+        """What a batch of searches holds while it works. Near the limit, few work at once.
+
+        Each busy thread takes the GIL ahead of the one that admits calls, which would fall so
+        far behind that refusals and health checks came late.
+        """
+        queries = self._queries
+        return self._turns if 2 * len(queries.pending) > queries.places else NO_WAIT
+
     def close(self) -> None:
-        for pool in (self._queries, self._streams, self._refusals):
+        for pool in (self._queries, self._streams):
             pool.shutdown(wait=False, cancel_futures=True)
 
     def intercept_service(self, continuation: Callable[[Any], Any], details: Any) -> Any:

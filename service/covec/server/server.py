@@ -64,8 +64,8 @@ class Replica:
         self._stopping = threading.Event()
         self._report_lock = threading.Lock()
         self._followers = [Follower(each, settings, self.metrics, shared) for each in sources]
-        servicer = Servicer(self._followers, self.metrics)
-        self._gate = Gate(settings, self.metrics, servicer.model_of)
+        servicer = Servicer(self._followers, self.metrics, lambda: self._gate.turn())
+        self._gate: Gate = Gate(settings, self.metrics, servicer.model_of)
         self._health = health.HealthServicer()
         self._server = grpc.server(
             ThreadPoolExecutor(16, "covec-health"),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import grpc
 import numpy as np
@@ -16,7 +16,7 @@ from covec.contract.errors import (
     UnknownWordError,
 )
 from covec.server.follower import Follower
-from covec.server.gate import StatusError
+from covec.server.gate import NO_WAIT, StatusError, Turn
 from covec.server.served import Served
 from covec.server.telemetry import Metrics
 from covec.v1 import embedding_pb2 as pb
@@ -43,7 +43,7 @@ _STREAMED_WORDS = 512  # imported words can be a few kilobytes long
 def _batch(items: Sequence[Any], name: str, most: int) -> list[Any]:
     if not 0 < len(items) <= most:
         raise BadInputError(f"a request takes 1 to {most:,} {name}, not {len(items):,}")
-    return list(items[:])
+    return cast(list[Any], items[:])  # a slice of a repeated field is a list
 
 
 def _words(words: list[str], most: int = limits.LOOKUP_WORDS, name: str = "a request") -> list[str]:
@@ -107,8 +107,10 @@ def _add_hits(result: pb.SearchResult, hits: Hits) -> None:
 
 
 class Servicer(EmbeddingServiceServicer):
-    def __init__(self, followers: list[Follower], metrics: Metrics) -> None:
-        self._followers, self._metrics = followers, metrics
+    def __init__(
+        self, followers: list[Follower], metrics: Metrics, turn: Callable[[], Turn]
+    ) -> None:
+        self._followers, self._metrics, self._turn = followers, metrics, turn
         self._named = {follower.name: follower for follower in followers}
         if len(followers) == 1:
             self._named[""] = followers[0]
@@ -141,11 +143,17 @@ class Servicer(EmbeddingServiceServicer):
             self._metrics.misses(method, name).inc(misses)
 
     def Lookup(self, request: pb.LookupRequest, context: Context) -> pb.LookupResponse:
-        words = _words(_batch(request.words, "words", limits.LOOKUP_WORDS))
+        words, spelling = _batch(request.words, "words", limits.LOOKUP_WORDS), request.spelling
         served = self._served(request.model, context)
-        answer = served.model.lookup(words, unit=request.unit, spelling=request.spelling)
+        # Measuring every word is a twentieth of a long lookup, so it waits for a miss, except
+        # where an overlong word would be costly to spell.
+        answer = served.model.lookup(
+            _words(words) if spelling else words, unit=request.unit, spelling=spelling
+        )
         found = answer.found.tolist()
-        misses = found.count(False)
+        misses = 0 if all(found) else found.count(False)
+        if misses:
+            _words(words)
         self._count("Lookup", served, len(words), misses)
         keys: list[Any] = [key or "" for key in answer.keys] if misses else answer.keys
         return pb.LookupResponse(
@@ -191,8 +199,8 @@ class Servicer(EmbeddingServiceServicer):
         fitting = max(8, _SCANNED_CELLS // len(served.model))
         return min(fitting, _INDEXED_SLICE) if scans else _INDEXED_SLICE
 
-    @staticmethod
     def _fill(
+        self,
         reply: pb.NeighborsResponse | pb.AnalogyResponse,
         search: Callable[[slice], list[Hits | UnknownWordError]],
         count: int,
@@ -202,7 +210,9 @@ class Servicer(EmbeddingServiceServicer):
         """Add each query's result to the reply, and count the misses."""
         misses = 0
         for part in _slices(count, step, context):
-            for outcome in search(part):
+            with self._turn() if count > 1 else NO_WAIT:
+                outcomes = search(part)
+            for outcome in outcomes:
                 if isinstance(outcome, UnknownWordError):
                     reply.results.add(miss=pb.Miss(word=outcome.word))
                     misses += 1
