@@ -4,14 +4,12 @@ python benchmarks/import_speed.py [--words 400000] [--dim 100] [--runs 2]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+
+from harness import COVEC, PYTHON, measure
 
 GENSIM = """import sys
 from gensim.models import KeyedVectors
@@ -29,16 +27,6 @@ def write_vectors(path: Path, words: int, dim: int) -> None:
             file.write(b"word%d %s\n" % (word, b" ".join(row)))
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """A Python process's wall time in seconds, and its peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {process.args}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--words", type=int, default=400_000)
@@ -52,11 +40,11 @@ def main() -> None:
         ours, theirs = [], []
         for run in range(options.runs):
             flags = "--format", "word2vec", "--store", Path(folder, f"{run}.covec")
-            ours.append(measure("-m", "covec.cli", "import", path, *flags))
-            theirs.append(measure("-c", GENSIM, path))
+            ours.append(measure(*COVEC, "import", path, *flags))
+            theirs.append(measure(*PYTHON, "-c", GENSIM, path))
     print("| Program | Seconds | Peak MB | Speed, gensim = 1 |\n|---|---|---|---|")
     for name, runs in (("covec import", ours), ("gensim load_word2vec_format", theirs)):
-        seconds, memory = min(runs)
+        seconds, _, memory, _ = min(runs)
         print(f"| {name} | {seconds:.1f} | {memory:.0f} | {min(theirs)[0] / seconds:.1f} |")
 
 

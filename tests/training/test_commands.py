@@ -85,7 +85,7 @@ def test_a_scheduler_that_is_down_is_worth_retrying(covec, text, store):
         result = covec("train", text, "--store", store, "--scheduler", address)
     assert result.returncode == 75
     assert f"cannot reach the Dask scheduler at {address}" in result.stderr
-    assert not store.exists()
+    assert not Store(store).names("jobs")
 
 
 def test_count_then_train_reports_sweeps_and_stage_times(covec, text, store):

@@ -19,7 +19,7 @@ from covec.contract.errors import (
 from covec.model import Model
 from covec.store import lease
 from covec.store.arrays import ArrayWriter, read_array, write_array
-from covec.store.files import Store
+from covec.store.files import Store, unique_name
 from covec.store.versions import drafting, open_target
 from covec.train import Job, train, update
 from covec.train.fitting import half_sweep, sweeps
@@ -195,6 +195,28 @@ def test_tasks_of_an_earlier_attempt_that_finish_late_change_nothing(
     train(text, store=store, **options)
     assert halves == [2, 3, 4, 5]
     assert bits(store) == bits(tmp_path / "whole")
+
+
+def test_a_write_that_is_retried_after_landing_still_wins():
+    store = Store(f"memory://{unique_name()}")
+    assert [store.create("key", {"by": by}) for by in ("me", "me", "you")] == [True, True, False]
+
+
+def test_documents_may_gain_keys(client, store, text):
+    model, key = train(text, store=store, client=client, dim=4), "versions/00000001/manifest.json"
+    manifest = Store(store).read(key)
+    manifest["description"]["added_later"] = True
+    Store(store).replace(key, manifest)
+    assert Model.open(store).space == model.space
+
+
+def test_old_damaged_records_do_not_block_the_store(client, store, text, covec):
+    for _ in range(2):
+        train(text, store=store, client=client, dim=4, sweeps=1)
+    for pattern in ("jobs/*/status.json", "versions/*1/manifest.json", "current/*2.json"):
+        next(store.glob(pattern)).write_text("")
+    assert covec("promote", store, 2).returncode == 0
+    assert train(text, store=store, client=client, dim=4, sweeps=1).version == 3
 
 
 def test_of_many_writers_one_gets_the_lease(store):

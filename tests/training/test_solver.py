@@ -30,7 +30,7 @@ def test_the_solver_reaches_the_dense_optimum_without_rising(client, store, obje
     corpus = topical_lines(lines, words=60)
     options = {"objective": objective, "dim": dim, "min_count": 1, "sweeps": 20, "tolerance": 0}
     if lines == 12:
-        options["ridge"] = 3
+        options["ridge"] = 1.5 if objective == "smoothed" else 3
     model = train(corpus, store=store, client=client, **options)
     training, problem, arrays = fitted(store, model)
 

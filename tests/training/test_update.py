@@ -7,8 +7,11 @@ import pytest
 from corpora import bits, snapshot, stored_counts, write_text
 from covec.contract.errors import BadInputError, CheckFailedError
 from covec.model import Model
+from covec.store.files import Store
 from covec.store.versions import open_target
 from covec.train import Job, count, train, update
+from covec.train.pruning import prune
+from covec.train.running import driver
 
 
 @pytest.fixture
@@ -57,7 +60,7 @@ def test_an_update_counts_as_a_full_run_and_keeps_the_coordinates(
 def test_files_are_known_by_address_and_stamp(client, store, weeks, first, tmp_path, covec):
     assert update(weeks[:2], store=store, client=client).version == 1
     write_text(weeks[1], 250, seed=9)
-    update([weeks[0], weeks[1], weeks[1]], store=store, client=client, drop="week2.*")
+    update([weeks[0].parent, weeks[1]], store=store, client=client, drop="week2.*")
     remaining = [weeks[0], weeks[1], weeks[3]]
     assert stored_counts(store) == counts_of(client, tmp_path / "full", remaining)
     listed = json.loads(covec("sources", store, "--json").stdout)
@@ -79,7 +82,7 @@ def test_subwords_and_a_fixed_vocabulary_are_kept(client, store, weeks, tmp_path
 
 def test_dimensions_lost_to_the_ridge_come_back_with_more_text(client, store, tmp_path):
     options = {"store": store, "client": client, "sweeps": 15, "tolerance": 0}
-    train(write_text(tmp_path / "little.txt", 6, words=40), dim=8, min_count=1, ridge=3, **options)
+    train(write_text(tmp_path / "little.txt", 6, words=40), dim=8, min_count=1, ridge=1.5, **options)
     update(write_text(tmp_path / "more.txt", 900, words=40), **options)
     before, after = (open_target(f"{store}@{n}").description.training["rank"] for n in (1, 2))
     assert before < 5 <= after
@@ -100,13 +103,45 @@ def test_a_failed_check_publishes_but_does_not_promote(client, store, weeks, fir
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({}, "give the text"), ({"drop": "nothing*"}, "matches no"), ({"drop": "*"}, "no tokens")],
+    [
+        ({}, "give the text"),
+        ({"drop": [""]}, "matches no"),
+        ({"drop": "nothing*"}, "matches no"),
+        ({"drop": "*"}, "no tokens"),
+    ],
 )
 def test_a_refused_update_changes_nothing(client, store, first, options, message):
     before = snapshot(store)
     with pytest.raises(BadInputError, match=message):
         update(store=store, client=client, **options)
     assert snapshot(store) == before
+
+
+def test_a_job_resumed_late_does_not_undo_a_newer_version(client, store, weeks, first, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(driver, "fit_version", interrupt)
+        update(weeks[4], store=store, client=client, job_id="late")
+    count(store=store, client=client)
+    assert prune(Store(store), 1, tokens=False, dry_run=False) == ([], [])
+    weeks[4].unlink()
+    update(store=store, client=client, drop=weeks[0])
+    with pytest.raises(CheckFailedError, match="version 2 became current after"):
+        Job(store, "late").resume(client=client)
+    assert Model.open(store).version == 2
+
+
+def test_an_updates_encoding_applies_to_its_own_files(client, store, first, tmp_path):
+    (tmp_path / "old.txt").write_bytes(("café w1 " * 9).encode("latin-1"))
+    (tmp_path / "new.txt").write_bytes(("naïve w1 " * 9).encode())
+    update(tmp_path / "old.txt", store=store, client=client, encoding="latin-1")
+    assert (
+        update(tmp_path / "new.txt", store=store, client=client)
+        .lookup(["café", "naïve"])
+        .found.all()
+    )
 
 
 def test_prune_keeps_the_current_version_and_what_it_needs(client, store, weeks, first, covec):

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into one line and an exit status."""
 
 import logging
+import os
 import sys
 from typing import NoReturn
 
@@ -49,6 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("covec")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
+    # Dask logs a traceback for what we then report in one line.
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     try:
         sys.exit(covec.main(arguments, prog_name="covec", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -38,8 +38,12 @@ _model = together(
         type=float,
         help="imputed: an unseen pair's count.  [default: half the least that a pair adds]",
     ),
-    click.option("--gamma", type=float, help="smoothed: the weights' exponent.  [default: 0.5]"),
-    click.option("--ridge", type=float, help="[default: 10 for smoothed, otherwise 1]"),
+    click.option("--gamma", type=float, help="smoothed: the weights' exponent.  [default: 0.6]"),
+    click.option(
+        "--ridge",
+        type=float,
+        help="[default: for smoothed 25, or less on very little text; otherwise 1]",
+    ),
     click.option(
         "--vectors",
         type=click.Choice(["word", "sum"]),

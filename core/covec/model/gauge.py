@@ -117,10 +117,10 @@ def canonical(word_moments: Floats, context_moments: Floats, power: float = 0.5)
 def imbalance(word_moments: Floats, context_moments: Floats) -> float:
     """‖WᵀW − CᵀC‖ / ‖WᵀW‖: zero in a balanced gauge."""
     words, contexts = word_moments[:-2, :-2], context_moments[:-2, :-2]
-    return float(np.linalg.norm(words - contexts) / max(np.linalg.norm(words), 1e-300))
+    return float(np.linalg.norm(words - contexts) / (np.linalg.norm(words) or 1))
 
 
 def centring(side_moments: Floats) -> float:
     """The length of the mean vector over the vectors' RMS length: zero when centred."""
     square = np.trace(side_moments[:-2, :-2]) / side_moments[-1, -1]
-    return float(np.linalg.norm(mean(side_moments)) / max(np.sqrt(square), 1e-300))
+    return float(np.linalg.norm(mean(side_moments)) / (np.sqrt(square) or 1))

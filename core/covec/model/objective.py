@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 
+# Stored versions rely on these, to infer and to update. A new value needs a new setting.
 _GLOVE_EXPONENT = 0.75
 _PRIOR_MASS = 0.2  # κ: the imputed counts' total, as a share of the real total
 _FREQUENCY_EXPONENT = 0.75  # α

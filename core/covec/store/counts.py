@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from covec.contract.errors import NotFoundError
 from covec.store.arrays import ArrayReader, ArrayRef, read_array, write_array
-from covec.store.files import Document, Store
+from covec.store.files import Document, Store, rebuilt
 
 # With these limits a block, and its rows of a factor, fit the smallest worker.
 BLOCK_CELLS = 6_000_000
@@ -115,7 +115,7 @@ class Counts:
 
 def find_counts(store: Store, counts_id: str) -> Counts | None:
     manifest = store.find(f"counts/{counts_id}/manifest.json")
-    return None if manifest is None else Counts(**manifest)
+    return None if manifest is None else rebuilt(Counts, manifest)
 
 
 def save_counts(store: Store, counts: Counts) -> None:

@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import fsspec
 import xxhash
@@ -27,11 +29,18 @@ _MARKER = "covec.json"
 
 Document = dict[str, Any]
 Location = str | os.PathLike[str]
+Fields = TypeVar("Fields")
 
 
 def digest(value: object) -> str:
     """A short, stable name for a JSON value."""
     return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def rebuilt(kind: type[Fields], document: Document) -> Fields:
+    """A dataclass from its document, without the keys that a later release may have added."""
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: value for key, value in document.items() if key in known})
 
 
 def unique_name() -> str:
@@ -124,12 +133,10 @@ class Store:
 
     def create(self, key: str, document: Document) -> bool:
         """Write a document unless the key is taken. Of several writers, exactly one wins."""
-        with self.naming_failures("write", key):
-            try:
-                self._put(key, document, exclusive=True)
-            except FileExistsError:
-                return False
-        return True
+        if self._put_if_absent(key, document):
+            return True
+        # A request that was retried after its reply was lost finds its own document there.
+        return not self.is_local and self.find(key) == json.loads(json.dumps(document))
 
     def replace(self, key: str, document: Document) -> None:
         """Overwrite a document atomically. For progress and heartbeats, never for data."""
@@ -157,6 +164,10 @@ class Store:
             else:
                 os.remove(path)
 
+    def delete_all_but(self, prefix: str, names: set[str]) -> None:
+        for name in set(self.names(prefix)) - names:
+            self.delete(f"{prefix}/{name}")
+
     def flush(self, prefix: str) -> None:
         """Make what Zarr wrote under a prefix survive a power cut; it never calls fsync."""
         if self.is_local:
@@ -173,6 +184,8 @@ class Store:
     def prepare(self) -> None:
         """Create the store if need be, and prove that create-if-absent works on it."""
         if self.find(_MARKER) is None:
+            if re.search(r"@[0-9]+$", self.url):
+                raise BadInputError(f"{self.url} reads as STORE@VERSION; give the store alone")
             if self.is_local and os.path.isfile(self.root):
                 raise BadInputError(f"{self.url} is a file; give a folder for the store")
             if set(self.names("")) - {_MARKER, "lost+found"} and self.find(_MARKER) is None:
@@ -180,11 +193,19 @@ class Store:
                     f"{self.url} holds other files and is not a covec store; choose a new folder"
                 )
             self.create(_MARKER, {})
-        if not self.is_local and self.create(_MARKER, {}):
+        if not self.is_local and self._put_if_absent(_MARKER, {}):
             raise BadInputError(
                 f"{self.url} ignores conditional writes, so two jobs could corrupt it; "
                 "use a file system, or an object store that honours If-None-Match"
             )
+
+    def _put_if_absent(self, key: str, document: Document) -> bool:
+        with self.naming_failures("write", key):
+            try:
+                self._put(key, document, exclusive=True)
+            except FileExistsError:
+                return False
+        return True
 
     def _put(self, key: str, document: Document, *, exclusive: bool) -> None:
         # The round trip gives the checksum what a reader will see: lists, and keys as text.
@@ -199,9 +220,8 @@ class Store:
         try:
             with draft.open("wb") as file:
                 file.write(raw)
-                if exclusive:
-                    file.flush()
-                    os.fsync(file.fileno())
+                file.flush()
+                os.fsync(file.fileno())
             (os.link if exclusive else os.replace)(draft, target)
         finally:
             draft.unlink(missing_ok=True)

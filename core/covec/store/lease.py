@@ -8,11 +8,12 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import TypeGuard
 
 import psutil
 
 from covec.contract.errors import CovecError, StoreBusyError
-from covec.store.files import Store, unique_name
+from covec.store.files import Store, rebuilt, unique_name
 
 HEARTBEAT_SECONDS = 3.0
 EXPIRY_SECONDS = 30.0
@@ -46,10 +47,14 @@ def _is_alive(store: Store, holder: Holder) -> bool:
     return time.time() - (beat["time"] if beat else holder.since) < EXPIRY_SECONDS
 
 
+def _claimant(store: Store, epoch: int) -> Holder | None:
+    claim = store.find(f"lease/{epoch:08}.json")
+    return rebuilt(Holder, claim) if claim else None
+
+
 def _latest(store: Store) -> tuple[int, Holder | None]:
     epoch = max(store.numbers("lease"), default=0)
-    claim = store.find(f"lease/{epoch:08}.json") if epoch else None
-    return epoch, Holder(**claim) if claim else None
+    return epoch, _claimant(store, epoch) if epoch else None
 
 
 def live_holder(store: Store) -> Holder | None:
@@ -66,13 +71,24 @@ class Lease:
         """Claim the store. With `supersede`, a live holder of the same name is displaced."""
         self._store = store
         self._holder = Holder(name, unique_name(), _host(), os.getpid(), time.time())
+
+        def is_rival(holder: Holder | None) -> TypeGuard[Holder]:
+            if holder is None or holder == self._holder or (supersede and holder.name == name):
+                return False
+            return _is_alive(store, holder)
+
         while True:
             epoch, holder = _latest(store)
-            if holder and not (supersede and holder.name == name) and _is_alive(store, holder):
+            if is_rival(holder):
                 raise busy_error(store, holder.name)
             if store.create(f"lease/{epoch + 1:08}.json", asdict(self._holder)):
                 break
         self.epoch = epoch + 1
+        # Numbering restarts after a release, so a rival may have claimed a number below ours.
+        for holder in (_claimant(store, other) for other in store.numbers("lease")):
+            if is_rival(holder):
+                store.delete(f"lease/{self.epoch:08}.json")
+                raise busy_error(store, holder.name)
         self._released = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="covec-lease", daemon=True)
         self._heart.start()
@@ -85,12 +101,9 @@ class Lease:
         if not self.is_held():
             raise StoreBusyError(f"another writer took {self._store} from {self._holder.name}")
 
-    def stop_beating(self) -> None:
+    def release(self) -> None:
         self._released.set()
         self._heart.join()
-
-    def release(self) -> None:
-        self.stop_beating()
         with contextlib.suppress(CovecError):  # an unreleased lease expires by itself
             own = f"{self.epoch:08}.json"
             if self.is_held():

@@ -10,13 +10,13 @@ log = logging.getLogger(__name__)
 
 def promote(version: Version) -> None:
     """Point the store at a version, and say so if that changes the coordinate space."""
-    number = current_number(version.store)
-    if number == version.number:
-        return
     try:
+        number = current_number(version.store)
+        if number == version.number:
+            return
         replaced = None if number is None else find_version(version.store, number)
     except DamagedStoreError:
-        replaced = None  # moving off a damaged version is the way to recover
+        replaced = None  # moving off a damaged version or pointer is the way to recover
     point_to(version)
     if replaced and replaced.description.space != version.description.space:
         log.warning(

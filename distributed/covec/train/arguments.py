@@ -1,7 +1,9 @@
 """From the arguments of `train`, `count` and `update` to a request. Nothing is written here."""
 
 import fnmatch
+import glob
 import itertools
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
@@ -12,13 +14,15 @@ from covec.formats.vocab import read_word_list
 from covec.model.tokenizer import Tokenizer
 from covec.store.arrays import read_array
 from covec.store.counts import Counts, open_counts
-from covec.store.files import Document, Store
-from covec.store.versions import Version, open_version
+from covec.store.files import Store, rebuilt
+from covec.store.versions import Version, current_number, open_version
 from covec.train.corpus import Reading, Source, find_sources, make_tokenizer
 from covec.train.request import STANDARD_INPUT, Promotion, Request
 from covec.train.settings import Counting, Fitting, checked_number, flag
 
 Options = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 def _names(settings: type) -> list[str]:
@@ -85,14 +89,14 @@ def _with_options(settings: Any, options: Options) -> Any:
     return replace(settings, **{k: options[k] for k in _names(type(settings)) if k in options})
 
 
-def _promotion(options: Options) -> Promotion:
+def _promotion(store: Store, options: Options) -> Promotion:
     checks, drift = [], options.get("max_drift")
     if paths := _listed(options.get("check")):
         from covec.evaluate.check import read_checks
 
         checks = read_checks(paths)
     drift = None if drift is None else checked_number("max_drift", drift, float, 0, 2)
-    return Promotion(bool(options.get("promote", True)), checks, drift)
+    return Promotion(bool(options.get("promote", True)), current_number(store), checks, drift)
 
 
 def _with_counting(request: Request, options: Options) -> Request:
@@ -117,7 +121,7 @@ def _recount(store: Store, counts: Counts) -> Request:
     vocab = counts.settings["vocab"]
     return Request(
         kept=counts.sources,
-        reading=Reading(**counts.settings["reading"]),
+        reading=rebuilt(Reading, counts.settings["reading"]),
         tokenizer=Tokenizer.from_json(counts.tokenizer),
         counting=_with_options(Counting(), counts.settings),
         vocab=vocab and read_array(store, vocab).tolist(),
@@ -145,19 +149,21 @@ def count_request(store: Store, corpus: Corpus, options: Options) -> Request:
 
 
 def train_request(store: Store, corpus: Corpus, options: Options) -> Request:
-    fitting, promotion = _with_options(Fitting(), options), _promotion(options)
+    fitting, promotion = _with_options(Fitting(), options), _promotion(store, options)
     return replace(count_request(store, corpus, options), fitting=fitting, promotion=promotion)
 
 
-def _without(sources: list[Document], pattern: str) -> list[Document]:
+def _dropped(addresses: list[str], pattern: str) -> list[str]:
+    """Those that the pattern matches as a path or a folder, or failing that as a path's end."""
     whole = pattern if "://" in pattern else os.path.abspath(os.path.expanduser(pattern))
-    patterns = pattern, f"*/{pattern}", whole, f"{whole.rstrip('/')}/*"
-    return [
-        source
-        for source in sources
-        if source["address"] != whole
-        and not any(fnmatch.fnmatchcase(source["address"], each) for each in patterns)
-    ]
+    for readings in (
+        (pattern, glob.escape(whole), whole, f"{whole.rstrip('/')}/*"),
+        (f"*/{pattern}",),
+    ):
+        matches = [a for a in addresses if any(fnmatch.fnmatchcase(a, each) for each in readings)]
+        if pattern and matches:
+            return matches
+    raise BadInputError(f"--drop {pattern!r} matches no source; `covec sources` lists them")
 
 
 def _parent(store: Store) -> Version:
@@ -176,14 +182,13 @@ def update_request(store: Store, corpus: Corpus, options: Options) -> Request:
         raise BadInputError("give the text to add, or --drop")
     parent = _parent(store)
     request = _recount(store, open_counts(store, parent.description.counts))
-    kept = request.kept
-    for pattern in drops:
-        if _without(request.kept, pattern) == request.kept:
-            raise BadInputError(f"--drop {pattern} matches no source; `covec sources` lists them")
-        kept = _without(kept, pattern)
-
-    known = {Source(source["address"], source["size"], source["stamp"]) for source in kept}
-    files = [source for source in _files(store, corpus) if source not in known]
+    addresses = [source["address"] for source in request.kept]
+    dropped = {address for pattern in drops for address in _dropped(addresses, pattern)}
+    if dropped:
+        log.info("Dropping %d source(s), such as %s", len(dropped), min(dropped))
+    kept = [source for source in request.kept if source["address"] not in dropped]
+    known = {rebuilt(Source, source) for source in kept}
+    files = [f for f in _files(store, corpus) if f not in known and f.address not in dropped]
     replaced = {source.address for source in files}
     fitting = _with_options(Fitting(), parent.description.settings)
     return replace(
@@ -191,9 +196,10 @@ def update_request(store: Store, corpus: Corpus, options: Options) -> Request:
         files=files,
         kept=[source for source in kept if source["address"] not in replaced],
         reading=_with_options(request.reading, options),
+        usual_reading=request.reading,
         fitting=_with_options(fitting, options),
         parent=parent.number,
-        promotion=_promotion(options),
+        promotion=_promotion(store, options),
     )
 
 

@@ -20,14 +20,24 @@ def _kept_numbers(store: Store, keep: int) -> set[int]:
     return {*published[-keep:], *filter(None, [current_number(store)])}
 
 
+def _resumable_job(store: Store) -> str | None:
+    """An unfinished job that no later version has overtaken."""
+    for record in reversed(list_records(store)):
+        status = record.status()
+        if not status.is_finished:
+            return status.id
+        if status.version is not None and status.version == current_number(store):
+            break
+    return None
+
+
 def _unused(store: Store, kept: set[int], tokens: bool) -> list[str]:
     def all_but(prefix: str, used: set[str | None]) -> list[str]:
         return [f"{prefix}/{name}" for name in store.names(prefix) if name not in used]
 
     unused = all_but("indexes", {f"{number:08}" for number in kept})
-    records = list_records(store)
-    if records and not records[-1].status().is_finished and not tokens:
-        log.info("Keeping all tokens and counts, as job %s can be resumed", records[-1].id)
+    if not tokens and (resumable := _resumable_job(store)):
+        log.info("Keeping all tokens and counts, as job %s can be resumed", resumable)
         return unused
     versions = filter(None, (find_version(store, number) for number in kept))
     counts_ids = {latest_counts_id(store), *(version.description.counts for version in versions)}
@@ -42,15 +52,17 @@ def prune(store: Store, keep: int, *, tokens: bool, dry_run: bool) -> tuple[list
     if keep < 1:
         raise BadInputError(f"--keep must be at least 1, not {keep}")
     store.require()
-    with contextlib.nullcontext() if dry_run else writing(store, "prune"):
+    with contextlib.nullcontext() if dry_run else writing(store, "prune") as lease:
         kept = _kept_numbers(store, keep)
         numbers = [number for number in store.numbers("versions") if number not in kept]
         prefixes = _unused(store, kept, tokens)
-        if not dry_run:
+        if lease:
             for number in numbers:
+                lease.require()
                 if number != current_number(store):  # `promote` takes no lease
                     delete_version(store, number)
             for prefix in prefixes:
+                lease.require()
                 store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
                 store.delete(prefix)
     return numbers, prefixes

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 
 from covec.model.tokenizer import Tokenizer
-from covec.store.files import Document
+from covec.store.files import Document, rebuilt
 from covec.train.corpus import Reading, Source
 from covec.train.settings import Counting, Fitting
 
@@ -13,6 +13,7 @@ STANDARD_INPUT = object()
 @dataclass(frozen=True)
 class Promotion:
     promote: bool = True
+    replaces: int | None = None  # the version that was current when the job was submitted
     checks: list[Document] = field(default_factory=list)
     max_drift: float | None = None
 
@@ -23,6 +24,7 @@ class Request:
     files: list[Source] = field(default_factory=list)
     kept: list[Document] = field(default_factory=list)  # sources that are tokenised already
     reading: Reading = field(default_factory=Reading)
+    usual_reading: Reading | None = None  # for later updates, where it is not `reading`
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
     counting: Counting = field(default_factory=Counting)
     vocab: list[str] | None = None
@@ -36,11 +38,12 @@ class Request:
     @classmethod
     def from_json(cls, saved: Document) -> "Request":
         parts = {
-            "files": [Source(**source) for source in saved["files"]],
-            "reading": Reading(**saved["reading"]),
+            "files": [rebuilt(Source, source) for source in saved["files"]],
+            "reading": rebuilt(Reading, saved["reading"]),
+            "usual_reading": saved["usual_reading"] and rebuilt(Reading, saved["usual_reading"]),
             "tokenizer": Tokenizer.from_json(saved["tokenizer"]),
-            "counting": Counting(**saved["counting"]),
-            "fitting": saved["fitting"] and Fitting(**saved["fitting"]),
-            "promotion": Promotion(**saved["promotion"]),
+            "counting": rebuilt(Counting, saved["counting"]),
+            "fitting": saved["fitting"] and rebuilt(Fitting, saved["fitting"]),
+            "promotion": rebuilt(Promotion, saved["promotion"]),
         }
-        return cls(**{**saved, **parts})
+        return rebuilt(cls, saved | parts)

@@ -24,7 +24,8 @@ def _choice(settings: object, name: str, *choices: str | None) -> None:
 def checked_number(name: str, value: Any, kind: type, low: float, high: float = math.inf) -> Any:
     """`value` as a plain int or float, which a NumPy scalar is not to JSON."""
     family = numbers.Integral if kind is int else numbers.Real
-    if isinstance(value, family) and low <= value <= high and math.isfinite(value):
+    is_number = isinstance(value, family)
+    if is_number and low <= value <= high and math.isfinite(value):
         return kind(value)
     noun = "a whole number" if kind is int else "a number"
     bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -89,9 +90,11 @@ class Fitting:
                     f"leave it out, or add --objective {objectives[0]}"
                 )
 
-    def resolved(self, smallest_count: float) -> "Fitting":
+    def resolved(self, smallest_count: float, total_count: float) -> "Fitting":
+        # On fewer than about 150,000 tokens the full ridge would remove most dimensions.
+        ridge = min(25.0, float(f"{0.03 * math.sqrt(total_count):.2g}"))
         defaults: dict[str, Any] = {
-            "smoothed": {"gamma": 0.5, "ridge": 10.0, "vectors": "word"},
+            "smoothed": {"gamma": 0.6, "ridge": ridge, "vectors": "word"},
             "imputed": {"x_max": 10.0, "ridge": 1.0, "vectors": "sum", "x0": smallest_count / 2},
             "glove": {"x_max": 10.0, "ridge": 1.0, "vectors": "sum"},
         }

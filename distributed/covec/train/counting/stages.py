@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from covec.train.counting.tokenising import tokenise
 from covec.train.counting.vocabulary import build_vocabulary
 from covec.train.request import Request
 from covec.train.running.tasks import Runner
+
+_REVISION = 1  # raise it when the same tokens would count differently, so that none are reused
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ def make_counts(runner: Runner, request: Request) -> Counts:
     if not tokens:
         raise BadInputError("the corpus holds no tokens; check its path, format and --text-column")
     text = sorted([source["id"], source.get("span", [])] for source in sources)
-    counts_id = digest([text, asdict(request.counting), request.vocab])
+    counts_id = digest([_REVISION, text, asdict(request.counting), request.vocab])
     if find_counts(store, counts_id):
         log.info("Reusing the store's counts of these %s tokens", f"{tokens:,}")
     else:
@@ -52,7 +55,7 @@ def _count(runner: Runner, request: Request, counts_id: str, sources: list[Docum
     store, settings, folder = runner.store, request.counting, f"counts/{counts_id}"
     pieces = list(pieces_of(store, sources))
     with runner.progress.stage("vocabulary"):
-        allowed = None
+        allowed: Any = None
         if request.vocab is not None:
             key = f"{runner.scratch}/vocab.json"
             listed = np.array(request.vocab, TEXT)
@@ -92,7 +95,11 @@ def _count(runner: Runner, request: Request, counts_id: str, sources: list[Docum
         transposed=None,
         smallest=1 / settings.window if settings.weighting == "harmonic" else 1.0,
         tokenizer=request.tokenizer.to_json(),
-        settings={**asdict(settings), "reading": asdict(request.reading), "vocab": allowed},
+        settings={
+            **asdict(settings),
+            "reading": asdict(request.usual_reading or request.reading),
+            "vocab": allowed,
+        },
         sources=sources,
     )
 
@@ -102,5 +109,4 @@ def _remove_strays(store: Store, counts: Counts) -> None:
     refs = [counts.words, counts.row_sums, *(block["values"] for block in counts.blocks)]
     refs += filter(None, [counts.settings["vocab"]])
     used = {"manifest.json", *(ref["key"].split("/")[2] for ref in refs)}
-    for name in set(store.names(f"counts/{counts.id}")) - used:
-        store.delete(f"counts/{counts.id}/{name}")
+    store.delete_all_but(f"counts/{counts.id}", used)

@@ -1,6 +1,7 @@
 """From sources of text to kept tokens."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 
@@ -22,6 +23,7 @@ from covec.train.corpus import (
 from covec.train.corpus.reading import compression_of
 from covec.train.running.tasks import Runner, batched
 
+_REVISION = 1  # raise it when the same file would give other tokens, so that none are reused
 # Smaller files share a piece, as three arrays for each would cost far more than its text.
 _SMALL_FILE_BYTES = 200_000
 _SHARED_PIECE_BYTES = 4_000_000
@@ -52,7 +54,10 @@ def save_tokens(store: Store, tokens_id: str, parts: list[Document]) -> Document
     for name in ("pieces", "members"):
         manifest[name] = [item for part in parts for item in part.get(name, [])]
     store.create(manifest_key(tokens_id), manifest)
-    return store.read(manifest_key(tokens_id))
+    saved = store.read(manifest_key(tokens_id))
+    folders = {piece["ids"]["key"].split("/")[2] for piece in saved["pieces"]}
+    store.delete_all_but(f"tokens/{tokens_id}", {"manifest.json", *folders})
+    return saved
 
 
 def _tokenise_small_files(
@@ -111,7 +116,7 @@ def tokenise(
     runner: Runner, sources: list[Source], reading: Reading, tokenizer: Tokenizer
 ) -> list[Document]:
     """Tokenise the files that the store does not keep yet. Returns all as `Counts.sources`."""
-    store, method = runner.store, [asdict(reading), tokenizer.to_json()]
+    store, method = runner.store, [_REVISION, asdict(reading), tokenizer.to_json()]
     bundles = {digest([list(map(asdict, each)), method]): each for each in _bundles(sources)}
     manifests = {name: found for name in bundles if (found := store.find(manifest_key(name)))}
     calls = [
@@ -122,9 +127,10 @@ def tokenise(
     ]
     if calls:
         with runner.progress.stage("tokenise"):
-            written = zip(calls, runner.run_once(_tokenise, calls), strict=True)
-            for name, parts in itertools.groupby(written, lambda pair: pair[0][0]):
-                manifests[name] = save_tokens(store, name, [part for _, part in parts])
+            # Each file is saved as it ends, so a later file's error does not undo it.
+            written = runner.each_once(_tokenise, calls)
+            for name, parts in Counter(name for name, *_ in calls).items():
+                manifests[name] = save_tokens(store, name, list(itertools.islice(written, parts)))
     report_skipped(
         *(sum(each[kind] for each in manifests.values()) for kind in ("too_long", "nulls"))
     )

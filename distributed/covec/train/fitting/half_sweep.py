@@ -53,8 +53,9 @@ def _solve_band(
         own_matrix, fixed_matrix, gram, spread = read_array(store, frame["matrices"])
         blocks = (read_rows(store, each, fixed_matrix[: plan.dim + 2]) for each in frame["fixed"])
         fixed = FixedFactor(plan.size, plan.dim, blocks, plan.allowance)
+        steps, stride = frame["effort"]
         problem = Problem(
-            plan.dim, plan.settings["ridge"], *frame["effort"], gram, spread.diagonal()
+            plan.dim, plan.settings["ridge"], steps, stride, gram, spread.diagonal()
         )
         return own_matrix[: plan.dim + 2], fixed, problem
 

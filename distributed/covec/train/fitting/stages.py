@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def _plan(runner: Runner, counts: Counts, fitting: Fitting, is_warm: bool) -> Pl
     counting = {
         name: value for name, value in counts.settings.items() if name in asdict(Counting())
     }
-    settings = {**counting, **asdict(fitting.resolved(counts.smallest))}
+    total = read_array(runner.store, counts.row_sums).sum()
+    settings = {**counting, **asdict(fitting.resolved(counts.smallest, total))}
     largest = max(sum(map(cell_count, band.blocks)) for side in bands_of(counts) for band in side)
     allowance = runner.budget.fitting_cache(counts.size, fitting, largest)
     return Plan(unique_name(), settings, (counts.row_sums, counts.column_sums), is_warm, allowance)
@@ -42,10 +44,11 @@ def _finished_rows(
     start = 0
     for blocks in zip(*(factor.blocks for factor in factors), strict=True):
         span = slice(start, start := start + blocks[WORDS]["shape"][0])
-        present, arrays = margins.present[span], {}
-        for side, (vectors, bias) in enumerate([("W", "b"), ("C", "b_context")]):
+        present = margins.present[span]
+        arrays: dict[str, Any] = {}
+        for side, (name, bias) in enumerate([("W", "b"), ("C", "b_context")]):
             rows = read_rows(store, blocks[side], factors[side].matrix)[present]
-            arrays[vectors] = rows[:, : plan.dim]
+            arrays[name] = rows[:, : plan.dim]
             arrays[bias] = rows[:, plan.dim] + margins.terms[side].offset[span][present]
         vectors = arrays["W"] + arrays["C"] if plan.settings["vectors"] == "sum" else arrays["W"]
         if plan.settings["subwords"] is not None:
@@ -113,7 +116,7 @@ def fit_version(
             draft.write("counts", read_array(store, counts.frequencies)[margins.present])
             draft.write("row_sums", margins.sums[WORDS][margins.present])
             draft.write("column_sums", margins.sums[CONTEXTS][margins.present])
-            shapes = dict.fromkeys(["b", "b_context"], (len(words),))
+            shapes: dict[str, tuple[int, ...]] = dict.fromkeys(["b", "b_context"], (len(words),))
             shapes |= dict.fromkeys(
                 ["W", "C"] if spelling else ["W", "C", "vectors"], (len(words), plan.dim)
             )

@@ -59,7 +59,13 @@ class Cluster:
         with contextlib.ExitStack() as stack:
             client = self.client
             if self.is_local:
-                cluster = stack.enter_context(self._local())
+                try:
+                    cluster = stack.enter_context(self._local())
+                except RuntimeError as error:
+                    raise CovecError(
+                        f"the local workers did not start ({error}); a script that asks for "
+                        "`workers` must train under `if __name__ == '__main__':`"
+                    ) from None
                 client = stack.enter_context(Client(cluster, set_as_default=False))
             elif client is None:
                 client = stack.enter_context(self._remote())

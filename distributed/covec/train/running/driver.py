@@ -13,6 +13,7 @@ from covec.contract.errors import (
     RetryableError,
 )
 from covec.store.counts import mark_latest
+from covec.store.files import rebuilt
 from covec.store.lease import Lease
 from covec.store.promotion import promote
 from covec.store.versions import Version, current_number, list_versions, open_version
@@ -31,7 +32,7 @@ def _budget(record: Record, client: Client) -> Budget:
     """The first attempt's, so that tasks match their receipts, unless the workers have shrunk."""
     budget, key = budget_of(client), f"{record.scratch}/budget.json"
     record.store.create(key, asdict(budget))
-    first = Budget(**record.store.read(key))
+    first = rebuilt(Budget, record.store.read(key))
     has_room = (
         budget.limit >= first.limit and budget.limit / budget.threads >= first.limit / first.threads
     )
@@ -49,22 +50,35 @@ def _check(version: Version, promotion: Promotion) -> None:
         )
 
 
+def _promote(version: Version, replaces: int | None) -> None:
+    # A job that was resumed late must not undo a newer version, or a rollback.
+    if (current := current_number(version.store)) not in (replaces, version.number):
+        raise CheckFailedError(
+            f"version {version.number} was published but is not current: version {current} became "
+            "current after this job was submitted; submit the job anew, or promote it yourself"
+        )
+    promote(version)
+
+
 def _run_stages(runner: Runner, record: Record, request: Request) -> None:
     store, progress = runner.store, runner.progress
     counts = make_counts(runner, request)
     progress.note(counts=counts.id)
     if request.fitting:
+        is_checked = request.promotion.checks or request.promotion.max_drift is not None
+        if is_checked and progress.status.detached:
+            runner.budget.check_comparison(counts.size, request.fitting.dim)
         published = [each for each in list_versions(store) if each.description.job == record.id]
         if not published:
             parent = open_version(store, request.parent) if request.parent else None
             published = [fit_version(runner, counts, request.fitting, parent, record.id)]
         progress.note(version=published[0].number)
-        if request.promotion.checks or request.promotion.max_drift is not None:
+        if is_checked:
             with progress.stage("check"):
                 _check(published[0], request.promotion)
         if request.promotion.promote:
             progress.confirm()
-            promote(published[0])
+            _promote(published[0], request.promotion.replaces)
     mark_latest(store, counts)
 
 
@@ -106,7 +120,8 @@ def drive(record: Record, lease: Lease, client: Client, *, bars: bool) -> None:
     except BaseException as error:
         with contextlib.suppress(CovecError):  # the store may be what failed
             message = str(error) if isinstance(error, CovecError) else repr(error)
-            progress.end(state=_state_after(error), error=message, error_kind=type(error).__name__)
+            status = getattr(error, "exit_status", 1)
+            progress.end(state=_state_after(error), error=message, exit_status=status)
         raise
     else:
         progress.end(state="succeeded", stage=None)

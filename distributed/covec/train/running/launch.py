@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def _tentatively(store: Store, name: str) -> Iterator[Lease]:
+def _tentatively(store: Store, name: str, may_remove: bool) -> Iterator[Lease]:
     """Hold the store, and take back what was added if the job is refused or never recorded."""
     was_empty, existed = not store.names(""), store.fs.exists(store.root)
     started, is_undone = time.monotonic(), False
@@ -46,11 +47,10 @@ def _tentatively(store: Store, name: str) -> Iterator[Lease]:
                 is_refused = isinstance(error, BadInputError) and is_recent and not was_recorded
                 if is_undone := (is_refused or not is_recorded) and lease.is_held():
                     for prefix, names in before.items():
-                        for added in set(store.names(prefix)) - names:
-                            store.delete(f"{prefix}/{added}")
+                        store.delete_all_but(prefix, names)
                 raise
     finally:
-        if is_undone and was_empty:
+        if is_undone and was_empty and may_remove:
             for key in store.names("") if existed else [""]:
                 store.delete(key)
 
@@ -60,7 +60,9 @@ def _session(record: Record, cluster: Cluster, detach: bool) -> Iterator[tuple[L
     if detach and cluster.is_local:
         raise BadInputError("--detach needs --scheduler, as a local cluster ends with the command")
     store = record.store
-    with _tentatively(store, record.lease_name) as lease, cluster.connect() as client:
+    # On the user's cluster a task may outlive the job and write, so the store has to stay one.
+    tentative = _tentatively(store, record.lease_name, may_remove=cluster.is_local)
+    with tentative as lease, cluster.connect() as client:
         if not cluster.is_local:
             check_workers(client, store, f"lease/{lease.epoch:08}.json")
         budget_of(client).check_least()
@@ -125,8 +127,11 @@ def submit(
 
 
 def resume(record: Record, cluster: Cluster, detach: bool) -> None:
+    is_tokenised = record.status().stage not in (None, "tokenise")
     for source in Request.from_json(record.store.read(record.key("request"))["request"]).files:
-        check_unchanged(source)
+        is_gone = "://" not in source.address and not os.path.exists(source.address)
+        if not (is_gone and is_tokenised):
+            check_unchanged(source)
     with _session(record, cluster, detach) as (lease, client):
         log.info("Resuming job %s", record.id)
         _go(record, lease, client, detach)

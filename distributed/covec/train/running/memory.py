@@ -41,6 +41,11 @@ class Budget:
     def check_least(self) -> None:
         self._spare("training", 0, _READING)
 
+    def check_comparison(self, words: int, dim: int) -> None:
+        """A detached driver checks on a worker, with two versions' raw and unit vectors."""
+        needed = 2 * words * (2 * 4 * dim + _DICTIONARY_ENTRY) + 100 * MB
+        self._spare("--check or --max-drift in a detached job", needed, 0)
+
     def dictionary_entries(self) -> int:
         """How many words a task may merge."""
         spare = self._spare("reading text", 0, _READING)

@@ -1,12 +1,21 @@
 """A job as the store records it, under `jobs/<id>/`."""
 
+import logging
 import re
 from dataclasses import asdict, dataclass, field, replace
 
-from covec.contract import errors
-from covec.contract.errors import BadInputError, CovecError, NotFoundError, RetryableError
-from covec.store.files import Document, Store
+from covec.contract.errors import (
+    BadInputError,
+    CheckFailedError,
+    CovecError,
+    DamagedStoreError,
+    NotFoundError,
+    RetryableError,
+)
+from covec.store.files import Document, Store, rebuilt
 from covec.store.lease import live_holder
+
+log = logging.getLogger(__name__)
 
 
 class JobCancelledError(CovecError):
@@ -33,7 +42,7 @@ class Status:
     counts: str | None = None
     version: int | None = None
     error: str | None = None
-    error_kind: str | None = None
+    exit_status: int | None = None  # of the error
 
     @property
     def is_finished(self) -> bool:
@@ -50,11 +59,18 @@ class Status:
             raise JobCancelledError(self.id)
         if self.state == "interrupted":
             cause = (
-                self.error if self.error_kind == "RetryableError" else "`covec resume` continues it"
+                self.error
+                if self.exit_status == RetryableError.exit_status
+                else "`covec resume` continues it"
             )
             raise RetryableError(f"job {self.id} was interrupted; {cause}")
         if self.state != "succeeded":
-            raise getattr(errors, self.error_kind or "", CovecError)(self.error)
+            kinds = (
+                each
+                for each in (BadInputError, CheckFailedError)
+                if each.exit_status == self.exit_status
+            )
+            raise next(kinds, CovecError)(self.error)
 
 
 @dataclass(frozen=True)
@@ -88,11 +104,11 @@ class Record:
 
     def saved_status(self) -> Status | None:
         saved = self.store.find(self.key("status"))
-        return None if saved is None else Status(**saved)
+        return None if saved is None else rebuilt(Status, saved)
 
     def restarted(self) -> Status:
-        saved = Status(**self.store.read(self.key("status")))
-        return replace(saved, state="running", error=None, error_kind=None)
+        saved = rebuilt(Status, self.store.read(self.key("status")))
+        return replace(saved, state="running", error=None, exit_status=None)
 
     def is_running(self) -> bool:
         holder = live_holder(self.store)
@@ -115,8 +131,11 @@ class Record:
 
 def list_records(store: Store) -> list[Record]:
     """The store's jobs, oldest first."""
-    records = [Record(store, name) for name in store.names("jobs")]
-    saved = [
-        (status.submitted, record.id) for record in records if (status := record.saved_status())
-    ]
+    saved = []
+    for name in store.names("jobs"):
+        try:
+            if status := Record(store, name).saved_status():
+                saved.append((status.submitted, name))
+        except DamagedStoreError as error:
+            log.warning("Skipping job %s: %s", name, error)
     return [Record(store, job_id) for _, job_id in sorted(saved)]

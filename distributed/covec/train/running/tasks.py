@@ -3,6 +3,7 @@
 import functools
 import itertools
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -19,6 +20,8 @@ from covec.train.running.progress import Progress
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
+
+_WORKERLESS_SECONDS = 600  # long enough for an autoscaler to replace them
 
 
 def batched(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> list[list[Item]]:
@@ -66,18 +69,19 @@ class Runner:
 
         A `sticky` call prefers the worker that had its place last time, and so its cache.
         """
+        futures: deque[Future] = deque()
         try:
             workers = sorted(self.client.nthreads().items()) if sticky else []
             homes = itertools.cycle([name for name, threads in workers for _ in range(threads)])
             waiting = iter(calls)
             # Results wait in memory for their turn, so only so many are asked for at once.
             room = max(128, 8 * self.budget.cluster_threads)
-            futures: deque[Future] = deque()
             for _ in calls:
                 for call in itertools.islice(waiting, room - len(futures)):
                     futures.append(self._submit(function, call, next(homes, None)))
-                yield self._result(futures.popleft())
+                result = self._result(futures.popleft())
                 self.progress.advance()
+                yield result
         except KilledWorker as error:
             raise RetryableError(
                 "workers kept dying during one task; give them more memory, then resume the job"
@@ -88,12 +92,17 @@ class Runner:
             raise RetryableError(
                 "lost the connection to the Dask scheduler; resume the job when it is back"
             ) from error
+        finally:
+            for future in futures:
+                future.release()
 
-    def run_once(self, function: Callable[..., Any], calls: Sequence[tuple]) -> list[Any]:
+    def each_once(self, function: Callable[..., Any], calls: Sequence[tuple]) -> Iterator[Any]:
         """As `run`, for tasks whose JSON results a resumed job takes from their receipts."""
         self.progress.expect(len(calls))
-        receipts = f"{self.scratch}/receipts"
-        return list(self.run(_once, [(receipts, function, *call) for call in calls]))
+        return self.run(_once, [(f"{self.scratch}/receipts", function, *call) for call in calls])
+
+    def run_once(self, function: Callable[..., Any], calls: Sequence[tuple]) -> list[Any]:
+        return list(self.each_once(function, calls))
 
     def _submit(self, function: Callable[..., Any], call: tuple, home: str | None) -> Future:
         placement = {"workers": [home], "allow_other_workers": True} if home else {}
@@ -106,8 +115,19 @@ class Runner:
         finished = threading.Event()
         future.add_done_callback(lambda _: finished.set())
         self.progress.check()
+        asked = seen_working = time.monotonic()
         while not finished.wait(0.25):
             self.progress.check()
             if self.client.status != "running":
                 raise CancelledError
+            if time.monotonic() - asked > _WORKERLESS_SECONDS / 20:
+                asked = time.monotonic()
+                workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+                if any(worker["status"] == "running" for worker in workers):
+                    seen_working = asked
+                elif asked - seen_working > _WORKERLESS_SECONDS:
+                    raise RetryableError(
+                        f"every worker has been gone, or paused for lack of memory, for "
+                        f"{_WORKERLESS_SECONDS} s; start some, then resume the job"
+                    )
         return future.result()

@@ -1,0 +1,61 @@
+"""The solver's inner loop on one core, beside that core's arithmetic and memory limits.
+
+python benchmarks/kernel.py STORE
+"""
+
+import sys
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from covec.store.counts import open_counts
+from covec.store.versions import open_target
+from covec.train.fitting.plan import WORDS, Plan, bands_of
+from covec.train.kernels.cells import pass_over_cells
+from covec.train.kernels.rows import aligned_zeros, padded_width
+from harness import print_table
+
+
+def best_seconds(work):
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main():
+    version = open_target(sys.argv[1])
+    store, width = version.store, padded_width(version.dim)
+    counts = open_counts(store, version.description.counts)
+    sums = counts.row_sums, counts.column_sums
+    plan = Plan("benchmark", version.description.settings, sums, False, 0)
+    bands = [(band.rows, plan.cells(store, band, WORDS)) for band in bands_of(counts)[WORDS]]
+    fixed, vectors, products = (aligned_zeros(counts.size, width) for _ in range(3))
+    fixed[:] = vectors[:] = 0.1
+
+    def one_pass():
+        for rows, cells in bands:
+            seen = cells.indptr[:-1].copy(), cells.indptr[1:], cells.columns
+            weights = cells.excess, cells.pull, cells.tiles, np.float32(1)
+            outputs = products[rows], np.zeros(len(cells.mass))
+            pass_over_cells(width)(*seen, *weights, fixed, 0, vectors[rows], *outputs)
+
+    square, long = np.ones((2000, 2000), np.float32), np.ones(1 << 28, np.float32)
+    with threadpool_limits(1):
+        flops = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
+        bandwidth = long.nbytes / best_seconds(long.max)
+    rates = {
+        "The kernel: a dot product and an axpy for each cell": counts.cells
+        / best_seconds(one_pass),
+        f"Arithmetic limit: a matrix product's {flops / 1e9:.0f} GFLOP/s": flops / (4 * width),
+        f"Memory limit without tiles: {bandwidth / 1e9:.1f} GB/s": bandwidth / (4 * width + 12),
+    }
+    rows = [[name, f"{rate / 1e6:.0f}"] for name, rate in rates.items()]
+    print_table(["One core", "Million cells a second"], rows)
+
+
+if __name__ == "__main__":
+    main()
