@@ -82,7 +82,9 @@ def test_subwords_and_a_fixed_vocabulary_are_kept(client, store, weeks, tmp_path
 
 def test_dimensions_lost_to_the_ridge_come_back_with_more_text(client, store, tmp_path):
     options = {"store": store, "client": client, "sweeps": 15, "tolerance": 0}
-    train(write_text(tmp_path / "little.txt", 6, words=40), dim=8, min_count=1, ridge=1.5, **options)
+    train(
+        write_text(tmp_path / "little.txt", 6, words=40), dim=8, min_count=1, ridge=1.5, **options
+    )
     update(write_text(tmp_path / "more.txt", 900, words=40), **options)
     before, after = (open_target(f"{store}@{n}").description.training["rank"] for n in (1, 2))
     assert before < 5 <= after

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns errors into one line and an exit status."""
 
+import gc
 import logging
 import os
 import sys
@@ -52,6 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     # Dask logs a traceback for what we then report in one line.
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    gc.set_threshold(100_000)  # by default it rescans the libraries for each batch of words
     try:
         sys.exit(covec.main(arguments, prog_name="covec", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -53,7 +53,7 @@ def _dtype_name(dtype: np.dtype[Any]) -> str:
 def _hashable(rows: NDArray[Any]) -> Any:
     if rows.dtype.kind == "T":
         # 0xFF occurs in no UTF-8 text, so it ends a word unambiguously.
-        return b"\xff".join([*map(str.encode, rows.tolist()), b""])
+        return "\udcff".join([*rows.tolist(), ""]).encode(errors="surrogateescape")
     return np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
 
 

@@ -95,8 +95,11 @@ def _count(
     def load_ids() -> dict[str, int]:
         return dict(zip(read_array(store, words).tolist(), itertools.count()))
 
-    word_ids = cache_of(words["key"]).latest("word ids", None, load_ids)
-    tokens, first, past = _load(store, group, word_ids, settings.window)
+    cache = cache_of(words["key"])
+    word_ids = cache.latest("word ids", None, load_ids)
+    tokens, first, past = cache.latest(  # threads that share a group's rows share its tokens
+        "tokens", repr(group), lambda: _load(store, group, word_ids, settings.window)
+    )
     frequencies, wanted = np.zeros((2, len(word_ids)), np.int64)
     tally(tokens[first:past], frequencies)
     for start, stop in blocks:
@@ -109,13 +112,16 @@ def _count(
     weights = np.rint(SCALE / distances ** (settings.weighting == "harmonic")).astype(np.int64)
     bounds, sums = cell_bounds(wanted, settings.window), np.zeros_like(wanted)
 
+    room = max(bounds[start:stop].sum() for start, stop in blocks)
+    columns, values = np.empty(room, np.int32), np.empty(room, np.int64)
+
     def count_block(start: int, stop: int) -> Cells:
-        room = bounds[start:stop].sum()
         indptr = np.empty(stop - start + 1, np.int64)
-        columns, values = np.empty(room, np.int32), np.empty(room, np.int64)
         rows = starts[start : stop + 1]
         count_rows(tokens, positions, rows, weights, sums, indptr, columns, values)
-        return Cells(indptr, columns[: indptr[-1]], values[: indptr[-1]])
+        cells = Cells(indptr, columns[: indptr[-1]], values[: indptr[-1]])
+        # A finished block is written at once; a run's may wait, and the buffers are used again.
+        return cells if is_whole_corpus else Cells(*map(np.copy, cells))
 
     write = write_finished_block if is_whole_corpus else write_run_block
     written, held, edges = [], [], []

@@ -66,11 +66,11 @@ def write_rows(
             "the factors stopped being finite, so nothing was published; raise --ridge, "
             "or check imported counts for extreme values"
         )
-    augmented = gauge.augmented(rows[:, :-1], rows[:, -1])
-    moments = []
-    for weights in (present, present * cells.unseen, cells.mass):
-        scaled = augmented * np.sqrt(weights, dtype=np.float64)[:, None]
-        moments.append(scaled.T @ scaled)
+    augmented = np.column_stack([rows, np.ones(len(rows), np.float32)])
+    # The gauge inverts the plain moments, so they alone need double precision.
+    roots = np.sqrt(present * cells.unseen)[:, None], np.sqrt(cells.mass)[:, None]
+    sides = augmented[present].astype(np.float64), *(augmented * root for root in roots)
+    moments = [side.T @ side for side in sides]
     return write_array(store, f"{folder}/{unique_name()}", rows), np.stack(moments)
 
 

@@ -54,9 +54,7 @@ def _solve_band(
         blocks = (read_rows(store, each, fixed_matrix[: plan.dim + 2]) for each in frame["fixed"])
         fixed = FixedFactor(plan.size, plan.dim, blocks, plan.allowance)
         steps, stride = frame["effort"]
-        problem = Problem(
-            plan.dim, plan.settings["ridge"], steps, stride, gram, spread.diagonal()
-        )
+        problem = Problem(plan.dim, plan.settings["ridge"], steps, stride, gram, spread.diagonal())
         return own_matrix[: plan.dim + 2], fixed, problem
 
     # Cells first: while one thread fetches the fixed factor, the others have this to do.

@@ -5,7 +5,7 @@ For a row v and its cells' z, a and c, with s = z·v, a pass gives
     sums += Σ (a·s − g·c) z        energy += Σ s (a·s − 2g·c)
 
 The arithmetic is emitted as 16-float vector instructions, which LLVM maps onto whatever the CPU
-has. It all stays in this file, because numba's cache does not notice changes in another.
+has. It stays in this file, because numba's cache does not notice changes in another.
 """
 
 import functools
@@ -19,7 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from covec.train.kernels.compiling import kernel
+from covec.train.kernels.compiling import kernel, prefetch
 
 LANES = 16  # rows are padded to a multiple of this many floats: one cache line
 GROUP = 8  # cells in flight at once; `excess` and `pull` have this many spare at the end
@@ -67,21 +67,6 @@ class _Vectors:
         return vectors[0]
 
 
-def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    return context.make_array(kind)(context, builder, array).data
-
-
-@intrinsic
-def _prefetch(_: Any, array: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _Vectors(builder).address(_data(context, builder, array, values[0]), values[1])
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
-
-    return types.void(array, types.intp), emit
-
-
 @intrinsic(prefer_literal=True)
 def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> Any:
     """Cells k to k + size of one row. Returns their energy and, if `keep`, adds to the sums."""
@@ -90,7 +75,7 @@ def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> A
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         simd, row_length = _Vectors(builder), _I64(width.literal_value)
         window, columns, excess, pull, vectors, sums = (
-            _data(context, builder, kind, array)
+            context.make_array(kind)(context, builder, array).data
             for kind, array in zip(arrays, cgutils.unpack_tuple(builder, values[1]), strict=True)
         )
         row, k, size, first = cgutils.unpack_tuple(builder, values[2])
@@ -156,9 +141,9 @@ def pass_over_cells(width: int) -> Callable[..., None]:
             for row in range(rows if edge > first else 0):
                 upcoming = cursors[place(min(row + 3, rows - 1))]
                 for line in (upcoming, upcoming + LANES):
-                    _prefetch(columns, line)
-                    _prefetch(excess, line)
-                    _prefetch(pull, line)
+                    prefetch(columns, line)
+                    prefetch(excess, line)
+                    prefetch(pull, line)
                 k, end, energy = cursors[place(row)], ends[place(row)], 0.0
                 # A group may reach into the next tile, but not past the window.
                 while k < end and columns[place(k)] < min(edge, past_window):

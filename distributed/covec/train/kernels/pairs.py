@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from covec.train.kernels.compiling import kernel
+from covec.train.kernels.compiling import kernel, prefetch
 
 Ids = NDArray[np.int32]
 Totals = NDArray[np.int64]
@@ -46,7 +46,11 @@ def count_rows(
     cells = indptr[0] = 0
     for row in range(len(starts) - 1):
         distinct = 0
-        for position in positions[starts[row] : starts[row + 1]]:
+        for at in range(starts[row], starts[row + 1]):
+            position, upcoming = positions[at], positions[min(at + 8, len(positions) - 1)]
+            prefetch(tokens, upcoming - len(weights))
+            prefetch(tokens, upcoming)
+            prefetch(tokens, upcoming + len(weights))
             for step in (-1, 1):
                 for distance in range(len(weights)):
                     token = tokens[np.uint64(position + step * (distance + 1))]

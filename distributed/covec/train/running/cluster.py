@@ -98,7 +98,8 @@ class Cluster:
                 dashboard_address="127.0.0.1:0",
                 worker_dashboard_address=None,
                 scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,  # a task's failure reaches the user through us
+                # A task's failure reaches the user through us.
+                silence_logs=logging.CRITICAL,
             ) as cluster,
         ):
             yield cluster
