@@ -77,13 +77,13 @@ def covec(*flags):
 
 
 TRAINERS = {
-    "skip-gram": ("gensim skip-gram, 5 epochs", gensim(1, 5)),
-    "cbow": ("gensim CBOW, 5 epochs", gensim(0, 5)),
-    "stanford": ("Stanford GloVe, 15 iterations", stanford),
-    "fasttext": ("fastText skip-gram, 5 epochs", fasttext),
-    "long-skip-gram": ("gensim skip-gram, 15 epochs", gensim(1, 15)),
     "covec": ("covec", covec()),
     "subwords": ("covec --subwords", covec("--subwords")),
+    "cbow": ("gensim CBOW, 5 epochs", gensim(0, 5)),
+    "skip-gram": ("gensim skip-gram, 5 epochs", gensim(1, 5)),
+    "fasttext": ("fastText skip-gram, 5 epochs", fasttext),
+    "stanford": ("Stanford GloVe, 15 iterations", stanford),
+    "long-skip-gram": ("gensim skip-gram, 15 epochs", gensim(1, 15)),
 }
 
 

@@ -24,11 +24,12 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def library_logging():
-    """Undo what an earlier test's command did to the log, so that `caplog` sees it."""
+def library_logging(caplog):
+    """Undo what an earlier command or a local cluster did to the log, so that `caplog` sees it."""
     log = logging.getLogger("covec")
     log.handlers, log.propagate = [], True
     log.setLevel(logging.NOTSET)
+    caplog.handler.setLevel(logging.NOTSET)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import sys
 from typing import NoReturn
 
@@ -52,7 +51,7 @@ def main(arguments: list[str] | None = None) -> None:
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
     # Dask logs a traceback for what we then report in one line.
-    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    logging.getLogger().addHandler(logging.NullHandler())
     gc.set_threshold(100_000)  # by default it rescans the libraries for each batch of words
     try:
         sys.exit(covec.main(arguments, prog_name="covec", standalone_mode=False))

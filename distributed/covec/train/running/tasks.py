@@ -1,7 +1,10 @@
 """How a job's driver runs tasks on the cluster."""
 
+import ctypes
 import functools
 import itertools
+import os
+import platform
 import threading
 import time
 from collections import deque
@@ -37,11 +40,18 @@ def batched(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> l
     return batches
 
 
-_thread_pools = functools.cache(ThreadpoolController)
+@functools.cache
+def _prepare_process() -> ThreadpoolController:
+    # Dask has glibc hand freed memory straight back, so every temporary array would be faulted in
+    # anew. Let it keep a little: the options are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for option, size in ((-1, 24 << 20), (-3, 5 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
+    return ThreadpoolController()
 
 
 def _call(function: Callable[..., Result], store: Store, packed: Callable[[], Any]) -> Result:
-    _thread_pools().limit(limits=1, user_api="blas")  # threads would reorder BLAS's sums
+    _prepare_process().limit(limits=1, user_api="blas")  # threads would reorder BLAS's sums
     return function(store, *packed())
 
 
