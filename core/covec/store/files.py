@@ -203,8 +203,12 @@ class Store:
         with self.naming_failures("write", key):
             try:
                 self._put(key, document, exclusive=True)
-            except FileExistsError:
-                return False
+            except OSError as error:
+                # s3fs recognises only AWS's own wording of "412 Precondition Failed".
+                reply = getattr(error.__cause__, "response", {}).get("ResponseMetadata", {})
+                if isinstance(error, FileExistsError) or reply.get("HTTPStatusCode") == 412:
+                    return False
+                raise
         return True
 
     def _put(self, key: str, document: Document, *, exclusive: bool) -> None:

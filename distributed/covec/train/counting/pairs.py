@@ -1,5 +1,6 @@
 """From kept tokens to runs: a task counts as many tokens at once as its memory allows."""
 
+import copy
 import itertools
 from typing import NamedTuple
 
@@ -121,7 +122,7 @@ def _count(
         count_rows(tokens, positions, rows, weights, sums, indptr, columns, values)
         cells = Cells(indptr, columns[: indptr[-1]], values[: indptr[-1]])
         # A finished block is written at once; a run's may wait, and the buffers are used again.
-        return cells if is_whole_corpus else Cells(*map(np.copy, cells))
+        return cells if is_whole_corpus else copy.deepcopy(cells)
 
     write = write_finished_block if is_whole_corpus else write_run_block
     written, held, edges = [], [], []
