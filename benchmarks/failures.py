@@ -44,6 +44,8 @@ def disturbed(victim, corpus, folder):
 
     def has_reached(stage):
         status = record.saved_status()
+        if status and status.state == "failed":
+            sys.exit(f"the job failed: {status}")
         is_there = status and status.stage == stage and record.is_running()
         return status if is_there or (status and stage in status.seconds) else None
 
@@ -59,6 +61,7 @@ def disturbed(victim, corpus, folder):
         submitter, stood = submit(), True
         for stage in STAGES:
             landed.append(until(lambda stage=stage: has_reached(stage)).stage)
+            print(f"killing the {victim} during {landed[-1]}", file=sys.stderr)
             if victim == "worker":
                 kill(cluster.workers.pop(0))
                 cluster.add_worker(*SMALL)

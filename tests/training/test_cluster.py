@@ -6,9 +6,11 @@ import os
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 import s3fs
 import trustme
+from distributed import Client
 from moto.server import ThreadedMotoServer
 
 from clusters import DaskProcesses, until
@@ -16,6 +18,9 @@ from corpora import bits, snapshot, topical_lines
 from covec.contract.errors import BadInputError
 from covec.store.files import Store
 from covec.train import Job, train
+from covec.train.counting.stages import make_counts
+from covec.train.running import driver
+from covec.train.running.cache import cache_of
 from covec.train.running.records import Record
 
 SETTINGS = {"dim": 8, "min_count": 1, "sweeps": 4, "tolerance": 0}
@@ -135,6 +140,28 @@ def test_killing_the_scheduler_interrupts_a_job_that_then_resumes(
     assert Job(store).status().state == "interrupted"
     Job(store).resume()
     assert bits(store) == reference
+
+
+def test_a_worker_paused_by_its_cache_is_revived(corpus, store, tmp_path):
+    def fill_cache():
+        cache_of("a job whose driver died").kept("cells", lambda: np.ones(85_000_000), 10**9)
+
+    with (
+        DaskProcesses(tmp_path / "cluster", workers=1) as cluster,
+        Client(cluster.address, set_as_default=False) as client,
+    ):
+        cluster.await_workers()
+        (worker,) = client.nthreads()
+        job = {"client": client, **SETTINGS, "sweeps": 1}
+        with pytest.MonkeyPatch.context() as patch:
+
+            def pause_first(runner, request):
+                client.run(fill_cache)
+                until(lambda: client.scheduler_info()["workers"][worker]["status"] == "paused")
+                return make_counts(runner, request)
+
+            patch.setattr(driver, "make_counts", pause_first)
+            assert train(corpus / "0.txt.gz", store=store, **job).version == 1
 
 
 def test_workers_that_cannot_see_the_store_are_reported_first(corpus, cluster):

@@ -1,5 +1,6 @@
 """demo: train, serve and query, from start to finish."""
 
+import logging
 from typing import TYPE_CHECKING
 
 import click
@@ -62,6 +63,7 @@ def demo(corpus: tuple[str, ...], store: str | None) -> None:
             files = synthetic.write_corpus(f"{folder}/text", _REPORTS)
             model = train(files.corpus, store=store, dim=_DIM)
             words, analogies = list(synthetic.NEIGHBOR_QUERIES), list(synthetic.ANALOGY_QUERIES)
+        logging.getLogger("covec.server").setLevel(logging.WARNING)
         with Server([store], port=0) as server, Client(server.address) as client:
             click.echo(f"Serving {len(model):,} words; answers come from grpc://{server.address}")
             _ask(client, words, analogies)

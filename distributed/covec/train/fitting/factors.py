@@ -68,7 +68,7 @@ def write_rows(
         )
     augmented = np.column_stack([rows, np.ones(len(rows), np.float32)])
     # The gauge inverts the plain moments, so they alone need double precision.
-    roots = np.sqrt(present * cells.unseen)[:, None], np.sqrt(cells.mass)[:, None]
+    roots = np.sqrt(cells.unseen)[:, None], np.sqrt(cells.mass)[:, None]
     sides = augmented[present].astype(np.float64), *(augmented * root for root in roots)
     moments = [side.T @ side for side in sides]
     return write_array(store, f"{folder}/{unique_name()}", rows), np.stack(moments)

@@ -55,9 +55,11 @@ class Margins(NamedTuple):
 
 
 def margins_of(settings: Document, *sums: NDArray[Any]) -> Margins:
-    terms = (objective_of(settings).terms(side, side) for side in sums)
-    singles = tuple(Terms(*(values.astype(np.float32) for values in side)) for side in terms)
-    return Margins(sums, singles, sums[WORDS] + sums[CONTEXTS] > 0)
+    present = sums[WORDS] + sums[CONTEXTS] > 0
+    exact = (objective_of(settings).terms(side, side) for side in sums)
+    # With no weight, a word that has no pairs takes no part.
+    terms = [Terms((p * present).astype(np.float32), o.astype(np.float32)) for p, o in exact]
+    return Margins(sums, tuple(terms), present)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
 """What a worker keeps between tasks. It changes how fast they run, never what they compute."""
 
+import math
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+
+from covec.train.running.allocator import return_freed_memory
 
 Value = TypeVar("Value")
 
 
 class Cache:
-    def __init__(self, owner: str) -> None:
-        self.owner = owner
+    def __init__(self, owner: str, ceiling: float = math.inf) -> None:
+        self.owner, self._ceiling = owner, ceiling
         self._lock = threading.RLock()
         self._slots: dict[str, tuple[Hashable, Any]] = {}
         self._kept: dict[Hashable, Any] = {}
@@ -29,10 +32,15 @@ class Cache:
             return self._kept[key]
         value: Any = load()
         with self._lock:
-            if key not in self._kept and self._kept_bytes + value.nbytes <= allowance:
+            fits = self._kept_bytes + value.nbytes <= min(allowance, self._ceiling)
+            if fits and key not in self._kept:
                 self._kept[key] = value
                 self._kept_bytes += value.nbytes
         return value
+
+    def emptied(self) -> "Cache":
+        """Its successor, which will keep less."""
+        return Cache(self.owner, self._kept_bytes / 2)
 
 
 _lock = threading.Lock()
@@ -45,8 +53,16 @@ def cache_of(owner: str) -> Cache:
     with _lock:
         if _cache.owner != owner:
             _cache = Cache(owner)
+            return_freed_memory()
         return _cache
 
 
 def clear_cache() -> None:
     cache_of("")
+
+
+def shrink_cache() -> None:
+    global _cache
+    with _lock:
+        _cache = _cache.emptied()
+    return_freed_memory()

@@ -1,10 +1,7 @@
 """How a job's driver runs tasks on the cluster."""
 
-import ctypes
 import functools
 import itertools
-import os
-import platform
 import threading
 import time
 from collections import deque
@@ -18,12 +15,15 @@ from threadpoolctl import ThreadpoolController
 
 from covec.contract.errors import RetryableError
 from covec.store.files import Document, Store, digest
+from covec.train.running.allocator import keep_some_freed_memory
+from covec.train.running.cache import shrink_cache
 from covec.train.running.memory import Budget
 from covec.train.running.progress import Progress
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
 
+_PATIENCE_SECONDS = 2  # before asking after the workers
 _WORKERLESS_SECONDS = 600  # long enough for an autoscaler to replace them
 
 
@@ -42,11 +42,7 @@ def batched(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> l
 
 @functools.cache
 def _prepare_process() -> ThreadpoolController:
-    # Dask has glibc hand freed memory straight back, so every temporary array would be faulted in
-    # anew. Let it keep a little: the options are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        for option, size in ((-1, 24 << 20), (-3, 5 << 20)):
-            ctypes.CDLL(None).mallopt(option, size)
+    keep_some_freed_memory()
     return ThreadpoolController()
 
 
@@ -120,6 +116,16 @@ class Runner:
         packed = functools.partial(tuple, call)
         return self.client.submit(_call, function, self.store, packed, pure=False, **placement)
 
+    def _revive_workers(self) -> bool:
+        """Dask cannot spill our caches, so a worker that they paused would stay so for ever.
+
+        Returns whether any worker is running.
+        """
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        if paused := [name for name, worker in workers.items() if worker["status"] == "paused"]:
+            self.client.run(shrink_cache, workers=paused, on_error="ignore")
+        return any(worker["status"] == "running" for worker in workers.values())
+
     def _result(self, future: Future) -> Any:
         # Not `result(timeout=...)`, which can fail if the time runs out as the result arrives.
         finished = threading.Event()
@@ -130,10 +136,9 @@ class Runner:
             self.progress.check()
             if self.client.status != "running":
                 raise CancelledError
-            if time.monotonic() - asked > _WORKERLESS_SECONDS / 20:
+            if time.monotonic() - asked > _PATIENCE_SECONDS:
                 asked = time.monotonic()
-                workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-                if any(worker["status"] == "running" for worker in workers):
+                if self._revive_workers():
                     seen_working = asked
                 elif asked - seen_working > _WORKERLESS_SECONDS:
                     raise RetryableError(
