@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster, Security
+from distributed import Client, KilledWorker, LocalCluster, Security
+from distributed.comm import CommClosedError
 
 from covec.contract.errors import BadInputError, CovecError, RetryableError
 from covec.store.files import Store
@@ -69,7 +71,8 @@ class Cluster:
                 client = stack.enter_context(Client(cluster, set_as_default=False))
             elif client is None:
                 client = stack.enter_context(self._remote())
-            yield client
+            with naming_outages(client):
+                yield client
 
     def _remote(self) -> Client:
         try:
@@ -103,6 +106,27 @@ class Cluster:
             ) as cluster,
         ):
             yield cluster
+
+
+@contextlib.contextmanager
+def naming_outages(client: Client) -> Iterator[None]:
+    """Turn the many errors by which Dask shows that the cluster has failed into retryable ones."""
+    try:
+        yield
+    except KilledWorker as error:
+        raise RetryableError(
+            "workers kept dying during one task; give them more memory, then resume the job"
+        ) from error
+    except CovecError:
+        raise
+    except Exception as error:
+        outages = CancelledError, CommClosedError, ConnectionError
+        is_outage = isinstance(error, outages) or isinstance(error.__cause__, outages)
+        if client.status == "running" and not is_outage:
+            raise
+        raise RetryableError(
+            "lost the connection to the Dask scheduler; resume the job when it is back"
+        ) from error
 
 
 def _connect_timeout() -> object:

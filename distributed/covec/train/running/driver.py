@@ -21,7 +21,7 @@ from covec.train.counting.stages import make_counts
 from covec.train.fitting.stages import fit_version
 from covec.train.request import Promotion, Request
 from covec.train.running.cache import clear_cache
-from covec.train.running.cluster import budget_of
+from covec.train.running.cluster import budget_of, naming_outages
 from covec.train.running.memory import Budget
 from covec.train.running.progress import Progress
 from covec.train.running.records import JobCancelledError, Record
@@ -110,7 +110,7 @@ def drive(record: Record, lease: Lease, client: Client, *, bars: bool) -> None:
     try:
         try:
             # One BLAS thread, so that no sum depends on the machine's cores.
-            with threadpool_limits(1, "blas"):
+            with threadpool_limits(1, "blas"), naming_outages(client):
                 budget = _budget(record, client)
                 runner = Runner(record.store, client, budget, progress, record.scratch)
                 _run_stages(runner, record, request)
@@ -129,7 +129,7 @@ def drive(record: Record, lease: Lease, client: Client, *, bars: bool) -> None:
         if progress.status.is_finished:
             record.store.delete(record.scratch)
         if client.status == "running":
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(CovecError), naming_outages(client):
                 client.run(clear_cache, on_error="ignore")
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future
 from threadpoolctl import ThreadpoolController
 
 from covec.contract.errors import RetryableError
@@ -88,16 +88,6 @@ class Runner:
                 result = self._result(futures.popleft())
                 self.progress.advance()
                 yield result
-        except KilledWorker as error:
-            raise RetryableError(
-                "workers kept dying during one task; give them more memory, then resume the job"
-            ) from error
-        except (CancelledError, OSError) as error:
-            if self.client.status == "running" and not isinstance(error, CancelledError):
-                raise
-            raise RetryableError(
-                "lost the connection to the Dask scheduler; resume the job when it is back"
-            ) from error
         finally:
             for future in futures:
                 future.release()
