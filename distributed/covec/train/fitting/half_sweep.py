@@ -20,15 +20,13 @@ class Improved(NamedTuple):
     loss_after: float
 
 
-def _effort(half: int, is_warm: bool) -> tuple[int, float]:
+def _effort(half: int) -> tuple[int, float]:
     """The conjugate-gradient steps for each row, and the multiple of their sum that it takes.
 
-    Against random contexts one step is as good as two. Later, overshooting anticipates the other
-    side's reply, as in successive over-relaxation, and saves a third of the sweeps.
+    While the other side has yet to see the counts, one step is as good as two. Later, overshooting
+    anticipates its reply, as in successive over-relaxation, and saves a third of the sweeps.
     """
-    if half >= 2:
-        return 2, 1.4
-    return (2 if is_warm else 1), 1.0
+    return (1, 1.0) if half < 2 else (2, 1.4)
 
 
 def _frame(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
@@ -90,7 +88,7 @@ def half_sweep(
     stored = write_array(runner.store, name, matrices)
     runner.store.create(
         f"{name}.json",
-        {"matrices": stored, "fixed": fixed.blocks, "effort": _effort(half, plan.is_warm)},
+        {"matrices": stored, "fixed": fixed.blocks, "effort": _effort(half)},
     )
 
     pairs = zip(bands, own.blocks, strict=True)

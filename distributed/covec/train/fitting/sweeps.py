@@ -16,9 +16,7 @@ from covec.train.running.tasks import Runner
 
 # For the estimate of time left, when the tolerance decides.
 _USUAL_SWEEPS = 5
-_USUAL_WARM_SWEEPS = 1
-# Most of a warm sweep's gain is from fitting the new pairs, and the next would not repeat it.
-_WARM_LENIENCY = 4
+_USUAL_WARM_SWEEPS = 2
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +77,7 @@ def _is_finished(plan: Plan, state: State) -> bool:
     if state.halves == 0 or state.halves % 2:
         return False
     before, after = state.objectives[-2:]
-    tolerance = plan.settings["tolerance"] * (_WARM_LENIENCY if plan.is_warm else 1)
+    tolerance = plan.settings["tolerance"]
     is_level = tolerance > 0 and before - after <= tolerance * abs(before)
     return is_level or state.halves // 2 >= plan.settings["sweeps"]
 
