@@ -146,8 +146,8 @@ def main():
         run = train(options, store)
         results.append({"name": name, **run._asdict(), **scores(store, options.tests)})
         (options.work / "results.json").write_text(json.dumps(results, indent=1))
+        draw(results, options.work / "quality-against-time.png")
     report(results)
-    draw(results, options.work / "quality-against-time.png")
 
 
 if __name__ == "__main__":
