@@ -79,10 +79,10 @@ def covec(*flags):
 TRAINERS = {
     "covec": ("covec", covec()),
     "subwords": ("covec --subwords", covec("--subwords")),
-    "cbow": ("gensim CBOW, 5 epochs", gensim(0, 5)),
-    "skip-gram": ("gensim skip-gram, 5 epochs", gensim(1, 5)),
     "fasttext": ("fastText skip-gram, 5 epochs", fasttext),
     "stanford": ("Stanford GloVe, 15 iterations", stanford),
+    "cbow": ("gensim CBOW, 5 epochs", gensim(0, 5)),
+    "skip-gram": ("gensim skip-gram, 5 epochs", gensim(1, 5)),
     "long-skip-gram": ("gensim skip-gram, 15 epochs", gensim(1, 15)),
 }
 
