@@ -92,19 +92,15 @@ def draw(results, path):
 
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     for axes, measured in zip(figure.subplots(1, 2), ("analogy", "similarity"), strict=True):
-        slowest = max(result["seconds"] for result in results)
-        for result in results:
-            point = result["seconds"], result[measured]
+        for result, marker in zip(results, "osD^vPX", strict=False):
             colour = "#c2410c" if result["name"].startswith("covec") else "#475569"
-            side = "right" if result["seconds"] > slowest / 4 else "left"
-            offset = (-7 if side == "right" else 7), -3
-            axes.scatter(*point, color=colour)
-            label = result["name"].removeprefix("gensim ")
-            axes.annotate(label, point, offset, textcoords="offset points", ha=side, color=colour)
+            point = result["seconds"], result[measured]
+            axes.scatter(*point, s=60, color=colour, marker=marker, label=result["name"])
         axes.set(xscale="log", xlabel=f"seconds on {CORES} cores (log scale)", title=measured)
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.margins(0.08, 0.1)
         axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     figure.savefig(path, dpi=110)
 
 
