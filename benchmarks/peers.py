@@ -7,6 +7,7 @@ analogy and word-pair files. The work folder keeps each model, results.json and 
 """
 
 import argparse
+import itertools
 import json
 import os
 import shutil
@@ -92,7 +93,7 @@ def draw(results, path):
 
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     for axes, measured in zip(figure.subplots(1, 2), ("analogy", "similarity"), strict=True):
-        for result, marker in zip(results, "osD^vPX", strict=False):
+        for result, marker in zip(results, itertools.cycle("osD^vPX")):
             colour = "#c2410c" if result["name"].startswith("covec") else "#475569"
             point = result["seconds"], result[measured]
             axes.scatter(*point, s=60, color=colour, marker=marker, label=result["name"])
