@@ -156,11 +156,11 @@ def swaps(arguments):
             finally:
                 done.set()
             asking.result()
-    marks = 2, SWAPS // 2, SWAPS
+    halves = memory[: SWAPS // 2], memory[SWAPS // 2 :]
     counts = SWAPS, f"{2 * len(load.latencies):,}", load.failures.total(), len(mixed)
     print_table(
-        ["Swaps", "Requests", "Failed", "Mixed", *(f"MB after {mark}" for mark in marks)],
-        [[*counts, *(f"{memory[mark - 1]:.0f}" for mark in marks)]],
+        ["Swaps", "Requests", "Failed", "Mixed", "MB, first half", "MB, second half"],
+        [[*counts, *(f"{min(half):.0f} to {max(half):.0f}" for half in halves)]],
     )
 
 
