@@ -1,5 +1,5 @@
 # One image for the server, the Dask scheduler, its workers and the commands.
-# From the repository's root: docker build -f deploy/Dockerfile -t covec:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t covec:0.2.0 .
 
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/covec

@@ -6,7 +6,7 @@
 name: covec
 
 x-covec: &covec
-  image: covec:0.1.0
+  image: covec:0.2.0
   pull_policy: never
   init: true
   restart: unless-stopped

@@ -7,4 +7,4 @@ resources:
 images:
   - name: covec
     newName: covec # your registry's name for the image
-    newTag: 0.1.0
+    newTag: 0.2.0
