@@ -26,9 +26,10 @@ FILE_BYTES = 1 << 30
 def drive(corpus, store, scheduler, budget, layout):
     """Runs as a process of its own, so that its memory is the driver's alone."""
     import simulated
-    from covec.train import driver, train
+    from covec.train import train
     from covec.train.cluster import tasks
     from covec.train.cluster.memory import Budget
+    from covec.train.job import driver
 
     submit, submitted, layout = tasks.Runner._submit, Counter(), simulated.Layout(*layout)
 
@@ -50,7 +51,7 @@ def drive(corpus, store, scheduler, budget, layout):
 def planned(text, tokens, words, budget):
     """The forecast for so many tokens of this text, and the job's layout."""
     from covec.train import plan
-    from covec.train.planning import forecasting
+    from covec.train.forecast import forecasting
     from simulated import Layout
 
     take_sample, workload_of, found = forecasting.take_sample, forecasting.workload_of, {}

@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 from covec.store.counts import open_counts
 from covec.store.versions import open_target
 from covec.train.cluster.memory import Allowance
-from covec.train.fitting.bands import shares_of
-from covec.train.fitting.loading import load_band
-from covec.train.fitting.plan import WORDS, Plan
-from covec.train.kernels.cells import narrow, narrow_width, pass_over_cells
-from covec.train.kernels.rows import aligned_zeros, padded_width, tiles_of
+from covec.train.solver.bands import shares_of
+from covec.train.solver.kernels.cells import narrow, narrow_width, pass_over_cells
+from covec.train.solver.kernels.rows import aligned_zeros, padded_width, tiles_of
+from covec.train.solver.loading import load_band
+from covec.train.solver.problem import WORDS, Plan
 from harness import print_table
 
 

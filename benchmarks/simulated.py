@@ -16,8 +16,8 @@ from covec.store.tokens import Dictionary, Piece, Tokens
 from covec.train.counting.merging import Finished
 from covec.train.counting.runs import write_index
 from covec.train.counting.vocabulary import _PARTITIONS, _Parts
-from covec.train.fitting.bands import rows_of
-from covec.train.fitting.factors import write_rows
+from covec.train.solver.bands import rows_of
+from covec.train.solver.factors import write_rows
 from generated import Shape, words_of
 
 PIECE_TOKENS = 1_400_000

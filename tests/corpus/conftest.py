@@ -7,7 +7,8 @@ from covec.settings.reading import Reading
 from covec.store.tokens import LINE_END
 from covec.text import splitting
 from covec.text.tokenizer import Tokenizer
-from covec.train.corpus import pieces, read_part
+from covec.train.ingest import pieces
+from covec.train.ingest.parts import read_part
 
 
 def _lines_of(token_pieces):

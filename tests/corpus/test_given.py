@@ -8,7 +8,7 @@ import pytest
 
 from covec.contract.errors import BadInputError
 from covec.train import Files, Texts
-from covec.train.given import classify
+from covec.train.ingest.given import classify
 
 SENTENCES = ["the cat sat on the mat", "the dog sat on the log"]
 

@@ -17,7 +17,8 @@ from covec.io.listing import find_files
 from covec.settings.reading import Reading
 from covec.store.records import as_json, from_json
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
-from covec.train.corpus import make_tokenizer, read_part, read_rows
+from covec.train.ingest.parts import read_part, read_rows
+from covec.train.ingest.phrase_list import make_tokenizer
 
 NEWEST, RELEASED = Tokenizer.newest(), Tokenizer(revision=1)
 AWKWARD = [

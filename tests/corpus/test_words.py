@@ -11,8 +11,8 @@ from covec.text.blocks import from_packed, string_array, to_packed
 from covec.text.packed import UNKNOWN, pack_words, unpack_words, word_starts
 from covec.text.splitting import PLAIN_LOOPS, split_text
 from covec.text.tokenizer import Tokenizer
-from covec.train.kernels.splitting import COMPILED_LOOPS
-from covec.train.kernels.words import WordTable, word_hashes
+from covec.train.counting.word_table import WordTable, word_hashes
+from covec.train.ingest.splitting_kernels import COMPILED_LOOPS
 
 PARTS = ["a", "B", "abcdefg", "abcdefgh", " ", "\n", "\0", ",", "é", "\xa0", "–", "’", "‘", "語"]
 texts = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)

@@ -123,7 +123,7 @@ def test_a_job_outlasts_faults_in_its_corpus_and_store(faults, url, client):
 
 def test_runs_are_merged_from_ranges_of_objects(faults, url, client, tmp_path, monkeypatch):
     texts = [write_text(tmp_path / f"{seed}.txt", 40, seed=seed) for seed in (0, 1)]
-    monkeypatch.setattr("covec.train.counting.tokenising._SMALL_FILE_BYTES", 0)  # a piece each
+    monkeypatch.setattr("covec.train.ingest.tokenising._SMALL_FILE_BYTES", 0)  # a piece each
     monkeypatch.setattr("covec.store.counts.BLOCK_CELLS", 6_000)
     count(texts, store=tmp_path / "whole", client=client)
     monkeypatch.setattr(Budget, "counting_tokens", lambda *_: 1)

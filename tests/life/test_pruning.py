@@ -10,7 +10,8 @@ from covec.model import Model
 from covec.store import lease, promotion
 from covec.store.files import Store
 from covec.store.versions import Version
-from covec.train import Job, driver, pruning, update
+from covec.train import Job, update
+from covec.train.job import driver, pruning
 from handmade import publish
 from release import surface
 

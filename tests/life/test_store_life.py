@@ -21,7 +21,7 @@ from covec.store.files import Store
 from covec.store.promotion import promote_stored
 from covec.store.versions import list_versions, open_target
 from covec.train import jobs, train, update
-from covec.train.pruning import prune
+from covec.train.job.pruning import prune
 from release.surface import lines
 
 SMALL = {"dim": 2, "sweeps": 1, "window": 2, "subwords": 0}

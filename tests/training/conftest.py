@@ -4,9 +4,9 @@ from distributed import Client
 from corpora import write_text
 from covec.store import counts
 from covec.train.cluster.connection import Cluster
-from covec.train.corpus import pieces
 from covec.train.counting import merging, pairs
-from covec.train.fitting import bands
+from covec.train.ingest import pieces
+from covec.train.solver import bands
 
 
 @pytest.fixture(scope="session")

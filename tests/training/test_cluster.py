@@ -18,9 +18,10 @@ from corpora import bits, snapshot, topical_lines
 from covec.contract.errors import BadInputError
 from covec.store.files import Store
 from covec.store.jobs import JobRecord
-from covec.train import Job, driver, train
+from covec.train import Job, train
 from covec.train.cluster.cache import cache_of
 from covec.train.counting.stages import make_counts
+from covec.train.job import driver
 
 SETTINGS = {"dim": 8, "min_count": 1, "sweeps": 4, "tolerance": 0}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]

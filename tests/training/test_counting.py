@@ -19,8 +19,9 @@ from covec.store.tokens import LINE_END
 from covec.text.blocks import string_array
 from covec.train import count
 from covec.train.cluster.memory import Budget
-from covec.train.corpus import TokenPiece
-from covec.train.counting import merging, pairs, runs, streams
+from covec.train.counting import merging, pairs, runs
+from covec.train.ingest import streams
+from covec.train.ingest.pieces import TokenPiece
 
 
 def cut_into_pieces(lines, size):

@@ -29,7 +29,7 @@ from covec.train import Job, train, update
 from covec.train.cluster import tasks
 from covec.train.cluster.memory import Budget
 from covec.train.cluster.progress import Progress
-from covec.train.fitting import half_sweep, sweeps
+from covec.train.solver import half_sweep, sweeps
 
 
 def flip(path):

@@ -9,9 +9,10 @@ from covec.model.exact import unit
 from covec.store.versions import open_target
 from covec.train import Job, train, update
 from covec.train.cluster.memory import Allowance, Budget
-from covec.train.fitting import bands, half_sweep, loading, plan, sweeps
-from covec.train.kernels.cells import narrow, narrow_width, pass_over_cells
-from covec.train.kernels.weights import Weighed, sampled
+from covec.train.solver import bands, half_sweep, loading, sweeps
+from covec.train.solver import problem as plan
+from covec.train.solver.kernels.cells import narrow, narrow_width, pass_over_cells
+from covec.train.solver.kernels.weights import Weighed, sampled
 
 OPTIONS = {"dim": 6, "subwords": False, "min_count": 1}
 

@@ -19,8 +19,8 @@ from covec.store.counts import open_counts
 from covec.store.files import Store
 from covec.store.tokens import LINE_END, translated_pieces
 from covec.train import Job, count, train, update
-from covec.train.counting import sessions
-from covec.train.pruning import prune
+from covec.train.ingest import sessions
+from covec.train.job.pruning import prune
 
 LOG = {"group_by": "user", "order_by": "time", "session_gap": "30m"}
 FIT = {"dim": 4, "sweeps": 1, "min_count": 1}

@@ -14,7 +14,7 @@ from corpora import stored_capitals, stored_counts
 from covec.contract.errors import BadInputError
 from covec.text import splitting
 from covec.train import Job, count, find_phrases, train, update
-from covec.train.corpus import pieces
+from covec.train.ingest import pieces
 from covec.train.phrases import finding, ngrams
 
 PLANTED = ["New York", "World War II", "Bank of England", "carbon dioxide"]

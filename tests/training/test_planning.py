@@ -22,7 +22,9 @@ from covec.contract.errors import BadInputError
 from covec.store.counts import open_counts
 from covec.store.files import Store
 from covec.train import Job, count, plan, train, update
-from covec.train.planning import refusing, sample, stretches
+from covec.train.forecast import disk_check as refusing
+from covec.train.forecast import excerpts as stretches
+from covec.train.forecast import sample
 
 LINES, LENGTH = 12_000, 25
 TOKENS = LINES * LENGTH

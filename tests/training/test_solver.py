@@ -5,13 +5,13 @@ import scipy.sparse
 import dense_als
 from corpora import bits, topical_lines
 from covec.contract.errors import BadInputError
-from covec.model.objective import Smoothed, Terms
+from covec.model.objective import Smoothed, UnseenTerms
 from covec.store.cells import Cells
 from covec.store.versions import open_target
 from covec.train import train
 from covec.train.cluster.memory import Allowance, Budget
-from covec.train.fitting import factors
-from covec.train.kernels import rows, rows_plain, weights
+from covec.train.solver import factors
+from covec.train.solver.kernels import rows, rows_plain, weights
 
 OBJECTIVES = ["smoothed", "imputed", "glove"]
 
@@ -62,7 +62,7 @@ def test_the_kernel_takes_its_plain_twins_steps_across_tiles_and_windows(
     X[7] = 0
     X[7, 3] = X[:, 0] = 1
     terms = [Smoothed(0.5).terms(X.sum(axis), X.sum(axis)) for axis in (1, 0)]
-    terms = [Terms(*map(np.float32, side)) for side in terms]
+    terms = [UnseenTerms(*map(np.float32, side)) for side in terms]
     sparse = scipy.sparse.csr_array(X)
     counts = Cells(sparse.indptr.astype(np.int64), sparse.indices, sparse.data)
     cells = weights.weigh([counts.rows(0, 8), counts.rows(8, size)], Smoothed(0.5), *terms)

@@ -11,8 +11,8 @@ from covec.store.arrays import TEXT, read_array, write_array
 from covec.store.files import Store
 from covec.store.versions import open_target
 from covec.train import train, update
-from covec.train.fitting import recipes
-from covec.train.fitting.ngrams import choose_common, look_up
+from covec.train.features import spelling as recipes
+from covec.train.features.ngrams import choose_common, look_up
 
 STEMS = ["walk", "paint", "cook", "hunt", "plant", "sing", "climb", "print"]
 ENDINGS = ["", "s", "ed", "ing", "er", "ers", "able"]

@@ -9,8 +9,9 @@ from covec.contract.errors import BadInputError, CheckFailedError
 from covec.model import Model
 from covec.store.files import Store
 from covec.store.versions import open_target
-from covec.train import Job, count, driver, train, update
-from covec.train.pruning import prune
+from covec.train import Job, count, train, update
+from covec.train.job import driver
+from covec.train.job.pruning import prune
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def _duration(seconds: float) -> str:
 
 
 def _rows(forecast: "Forecast") -> list[tuple[str, str]]:
-    from covec.train.planning.forecast import size_text
+    from covec.train.forecast.result import size_text
 
     def rounded(count: int) -> str:
         return (

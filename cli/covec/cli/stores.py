@@ -78,7 +78,7 @@ def prune(store: str, keep: int, tokens: bool, dry_run: bool, as_json: bool) -> 
     from collections import Counter
 
     from covec.store.files import Store
-    from covec.train import pruning
+    from covec.train.job import pruning
 
     numbers, prefixes = pruning.prune(Store(store), keep, tokens=tokens, dry_run=dry_run)
     if as_json:

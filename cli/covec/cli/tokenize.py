@@ -13,7 +13,7 @@ from covec.settings.reading import Reading
 from covec.settings.training import Tokenizing
 
 if TYPE_CHECKING:
-    from covec.train.corpus import TokenPiece
+    from covec.train.ingest.pieces import TokenPiece
 
 _TOKENS_A_WRITE = 1 << 18
 
@@ -28,20 +28,22 @@ def tokenize(corpus: tuple[str, ...], **options: object) -> None:
     """
     from covec.io.notices import once_each
     from covec.io.rows import find_inputs
-    from covec.train import corpus as text
+    from covec.train.ingest.parts import read_part
+    from covec.train.ingest.phrase_list import make_tokenizer
+    from covec.train.ingest.pieces import report_skipped
 
     reading, asked = Chosen(options).over(Reading()), Chosen(options).over(Tokenizing())
-    splitter = text.make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases)
+    splitter = make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases)
     files = dict.fromkeys(find_inputs(corpus))
 
     def pieces() -> Iterator["TokenPiece"]:
         too_long = nulls = 0
         with once_each():
             for file in files:
-                for piece in text.read_part(file, None, reading, splitter):
+                for piece in read_part(file, None, reading, splitter):
                     too_long, nulls = too_long + piece.too_long, nulls + piece.nulls
                     yield piece
-        text.report_skipped(too_long, nulls)
+        report_skipped(too_long, nulls)
 
     for lines in _as_text(pieces(), escape=sys.stdout.isatty()):
         sys.stdout.buffer.write(lines)

@@ -22,7 +22,7 @@ def _load_training() -> None:
     """Importing Dask and numba makes many lasting objects, which need no collecting."""
     gc.disable()
     try:
-        importlib.import_module("covec.train.launch")
+        importlib.import_module("covec.train.job.launch")
     finally:
         gc.freeze()
         gc.enable()

@@ -11,7 +11,7 @@ from covec.contract.answers import Inference
 from covec.contract.errors import BadInputError
 from covec.model.blend import blend_of
 from covec.model.exact import Matrix, unit
-from covec.model.objective import EARLIER, Floats, Terms, objective_of
+from covec.model.objective import EARLIER, Floats, UnseenTerms, objective_of
 from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
 from covec.settings.training import Fitting
@@ -89,7 +89,7 @@ class _FixedSide:
             self._gram += weighted @ z
             self._pull += weighted @ self._biases[rows]
 
-    def equations(self, own: Terms, ids: NDArray[np.int64], counts: Floats) -> Floats:
+    def equations(self, own: UnseenTerms, ids: NDArray[np.int64], counts: Floats) -> Floats:
         """The matrix, with the right-hand side as its last column."""
         ids, counts = ids[counts > 0], counts[counts > 0]
         unseen = own.weight * self._terms.weight[ids]

@@ -29,7 +29,7 @@ _DAMPING_SHARE = 1e-3  # t: words with more than this share of all counts weigh 
 EARLIER = "C_earlier", "b_earlier"
 
 
-class Terms(NamedTuple):
+class UnseenTerms(NamedTuple):
     """One side's share of each cell's unseen weight and target."""
 
     weight: Floats
@@ -37,7 +37,7 @@ class Terms(NamedTuple):
 
 
 class Objective(Protocol):
-    def terms(self, sums: Floats, reference: Floats) -> Terms:
+    def terms(self, sums: Floats, reference: Floats) -> UnseenTerms:
         """The terms of words with these marginals, on a side whose marginals are `reference`."""
 
     def seen(self, counts: Floats, unseen_weight: Floats, offset: Floats) -> tuple[Floats, Floats]:
@@ -54,11 +54,11 @@ class Glove:
     def weight(self, counts: Floats) -> Floats:
         return np.minimum(1, counts / self.x_max) ** _GLOVE_EXPONENT
 
-    def terms(self, sums: Floats, reference: Floats) -> Terms:
+    def terms(self, sums: Floats, reference: Floats) -> UnseenTerms:
         if self.x0 is None:
-            return Terms(np.zeros_like(sums), np.zeros_like(sums))
+            return UnseenTerms(np.zeros_like(sums), np.zeros_like(sums))
         x0 = np.full_like(sums, self.x0)
-        return Terms(np.sqrt(self.weight(x0)), np.log(x0) / 2)
+        return UnseenTerms(np.sqrt(self.weight(x0)), np.log(x0) / 2)
 
     def seen(self, counts: Floats, unseen_weight: Floats, offset: Floats) -> tuple[Floats, Floats]:
         return self.weight(counts), np.log(counts) - offset
@@ -71,14 +71,14 @@ class Smoothed:
     gamma: float
     kappa: float = _USUAL_KAPPA  # the imputed counts' total, as a share of the real total
 
-    def terms(self, sums: Floats, reference: Floats) -> Terms:
+    def terms(self, sums: Floats, reference: Floats) -> UnseenTerms:
         total = reference.sum()
         # In asymmetric counts a word may have pairs on the other side alone.
         sums = np.where(sums > 0, sums, reference[reference > 0].min())
         scale = np.sqrt(self.kappa * total) / (reference**_FREQUENCY_EXPONENT).sum()
         expected = scale * sums**_FREQUENCY_EXPONENT
         damping = np.minimum(1, np.sqrt(_DAMPING_SHARE * total / sums))
-        return Terms((damping * expected) ** self.gamma, np.log(expected))
+        return UnseenTerms((damping * expected) ** self.gamma, np.log(expected))
 
     def seen(self, counts: Floats, unseen_weight: Floats, offset: Floats) -> tuple[Floats, Floats]:
         target = np.log(1 + counts * np.exp(-offset))

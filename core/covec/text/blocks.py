@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class TokenBlock:
     ids: Ids  # places in `words`, or LINE_END
     words: pa.Array  # may hold repeats, and words that no id names
     capitalised: Flags  # for each of `words`: whether the text began it with a capital
@@ -25,8 +25,8 @@ class Block:
     ready: int = 0  # tokens that came in lists
 
 
-def empty_block(nulls: int = 0) -> Block:
-    return Block(np.zeros(0, np.int32), string_array([]), np.zeros(0, np.bool_), nulls=nulls)
+def empty_block(nulls: int = 0) -> TokenBlock:
+    return TokenBlock(np.zeros(0, np.int32), string_array([]), np.zeros(0, np.bool_), nulls=nulls)
 
 
 # These go through buffers because pa.array and to_numpy import pandas, which takes 0.4 s.
@@ -85,7 +85,7 @@ def renumber(ids: Ids, new_ids: NDArray[np.integer]) -> Ids:
     return np.append(new_ids, LINE_END).astype(np.int32).take(ids)
 
 
-def merge(blocks: Sequence[Block]) -> Block:
+def merge(blocks: Sequence[TokenBlock]) -> TokenBlock:
     """The blocks end to end, with one entry for a word, and a second if it is also capitalised."""
     places, words = dictionary_of(pa.concat_arrays([block.words for block in blocks]))
     spellings = 2 * places + np.concatenate([block.capitalised for block in blocks])
@@ -97,4 +97,4 @@ def merge(blocks: Sequence[Block]) -> Block:
     tallies = (
         sum(each) for each in zip(*((b.too_long, b.nulls, b.ready) for b in blocks), strict=True)
     )
-    return Block(np.concatenate(ids), taken(words, used // 2), used % 2 == 1, *tallies)
+    return TokenBlock(np.concatenate(ids), taken(words, used // 2), used % 2 == 1, *tallies)

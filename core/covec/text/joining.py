@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from covec.text.blocks import Block, Ids, empty_block, merge, renumber, string_array
+from covec.text.blocks import Ids, TokenBlock, empty_block, merge, renumber, string_array
 from covec.text.tokenizer import PHRASE_JOINT, Tokenizer
 
 _NONE = -1
@@ -33,7 +33,7 @@ class _Trie:
         self.phrase_of = np.full(len(steps) + 1, _NONE, np.int32)
         self.phrase_of[final_states] = np.arange(len(phrases))
 
-    def longest_matches(self, block: Block) -> Ids:
+    def longest_matches(self, block: TokenBlock) -> Ids:
         """For each place, the longest phrase that starts there, or _NONE."""
         table = np.array([self.codes.get(word, _NONE) for word in block.words.to_pylist()], int)
         codes = np.append(renumber(block.ids, table), _NONE)  # a line end is negative too
@@ -56,7 +56,7 @@ def _trie(phrases: tuple[tuple[str, ...], ...]) -> _Trie:
     return _Trie(phrases)
 
 
-def join_phrases(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[Block]:
+def join_phrases(blocks: Iterable[TokenBlock], tokenizer: Tokenizer) -> Iterator[TokenBlock]:
     if not tokenizer.phrases:
         yield from blocks
         return
@@ -69,7 +69,7 @@ def join_phrases(blocks: Iterable[Block], tokenizer: Tokenizer) -> Iterator[Bloc
     yield _join(waiting, trie, len(waiting.ids))[0]
 
 
-def _join(block: Block, trie: _Trie, limit: int) -> tuple[Block, Block]:
+def _join(block: TokenBlock, trie: _Trie, limit: int) -> tuple[TokenBlock, TokenBlock]:
     """Join the phrases that start before `limit`. Gives the finished ids, and the rest."""
     matches = trie.longest_matches(block)
     starts = np.flatnonzero(matches[:limit] != _NONE)
@@ -95,5 +95,7 @@ def _join(block: Block, trie: _Trie, limit: int) -> tuple[Block, Block]:
     rest = block.ids[done:]
     rest_words = [block.words[i].as_py() if i >= 0 else "" for i in rest.tolist()]
     rest_ids = np.where(rest >= 0, np.arange(len(rest), dtype=np.int32), rest)
-    waiting = Block(rest_ids, string_array(rest_words), np.append(block.capitalised, False)[rest])
+    waiting = TokenBlock(
+        rest_ids, string_array(rest_words), np.append(block.capitalised, False)[rest]
+    )
     return replace(block, ids=ids, words=words, capitalised=capitalised), waiting

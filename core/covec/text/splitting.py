@@ -19,9 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covec.text.blocks import (
-    Block,
     Flags,
     Ids,
+    TokenBlock,
     dictionary_of,
     empty_block,
     sliced_strings,
@@ -70,7 +70,7 @@ PLAIN_LOOPS = Loops(_cells, _expand)
 
 def split_text(
     texts: Iterable[str], tokenizer: Tokenizer, loops: Loops, *, ends_line: bool
-) -> Iterator[Block]:
+) -> Iterator[TokenBlock]:
     """The tokens of consecutive texts, which may be cut anywhere and end lines with line feeds."""
     held, last = "", "\n"
     for text in filter(None, texts):
@@ -87,7 +87,7 @@ def split_text(
         yield _split(held, tokenizer, loops)
 
 
-def split_rows(rows: Iterable[Row], tokenizer: Tokenizer, loops: Loops) -> Iterator[Block]:
+def split_rows(rows: Iterable[Row], tokenizer: Tokenizer, loops: Loops) -> Iterator[TokenBlock]:
     """The tokens of rows. Each but a null ends a line."""
     for batch in _batches(rows):
         if nulls := batch.count(None):
@@ -124,7 +124,7 @@ def _as_lines(rows: Iterable[str]) -> Iterator[str]:
                 yield newlines.decode("\n")
 
 
-def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterator[Block]:
+def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterator[TokenBlock]:
     tokens = chain.from_iterable(chain(filter(None, row), [""]) for row in rows)  # "" ends a line
     while batch := list(islice(tokens, BLOCK_LENGTH // 4)):
         kept = [token for token in batch if len(token) <= MAX_TOKEN_LENGTH]
@@ -132,7 +132,7 @@ def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterat
         ids = np.array([places.setdefault(token, len(places) - 1) for token in kept], np.int32)
         words = string_array(list(places)[1:])
         too_long, ready = len(batch) - len(kept), len(kept) - kept.count("")
-        yield Block(ids, words, _capitalised(words, tokenizer), too_long, ready=ready)
+        yield TokenBlock(ids, words, _capitalised(words, tokenizer), too_long, ready=ready)
 
 
 def _capitalised(words: pa.Array, tokenizer: Tokenizer) -> Flags:
@@ -153,7 +153,7 @@ def _byte_table(kind: str, lowers_case: bool) -> bytes:
     return bytes(table)
 
 
-def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> Block:
+def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> TokenBlock:
     if tokenizer.kind == "words" and "\u0338" in text:  # the only mark that joins a separator
         text = unicodedata.normalize("NFC", text)
     table = _byte_table(tokenizer.kind, tokenizer.lowers_case and not tokenizer.counts_capitals)
@@ -163,7 +163,7 @@ def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> Block:
     return replace(meanings, ids=loops.expand(places, meanings.ids, starts), too_long=dropped)
 
 
-def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[Block, Ids, Ids]:
+def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids, Ids]:
     """A block, of whose ids cell i stands for [starts[i], starts[i + 1]); starts; drops a cell."""
     codes, offsets = string_parts(cells)
     lengths = np.diff(offsets) - 1
@@ -198,4 +198,4 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[Block, Ids, Ids]
     np.cumsum(np.bincount(cell_of, minlength=len(cells)), out=starts[1:])
     too_long = np.bincount(owners[~fits], minlength=len(cells)).astype(np.int32)
     ids = ids[np.argsort(cell_of, kind="stable")]
-    return Block(ids, words, _capitalised(initials, tokenizer)), starts, too_long
+    return TokenBlock(ids, words, _capitalised(initials, tokenizer)), starts, too_long

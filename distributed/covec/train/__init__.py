@@ -1,9 +1,9 @@
 """Training on Dask: corpus → tokens → counts → factors → a published version."""
 
 from covec.train.api import count, find_phrases, plan, train, update
-from covec.train.corpora import Files, Texts
-from covec.train.job import Job, jobs
-from covec.train.planning.forecast import Forecast
+from covec.train.forecast.result import Forecast
+from covec.train.ingest.corpus import Files, Texts
+from covec.train.job.handle import Job, jobs
 
 __all__ = [
     "Files",

@@ -23,9 +23,9 @@ from covec.store.files import Store
 from covec.store.jobs import JobRecord
 from covec.store.lease import busy_error, live_holder
 from covec.store.records import digest
-from covec.train.job import Job
+from covec.train.forecast.result import Forecast
+from covec.train.job.handle import Job
 from covec.train.phrases import Found, Phrase
-from covec.train.planning.forecast import Forecast
 
 Parameters = ParamSpec("Parameters")
 Ended = TypeVar("Ended", covariant=True)
@@ -43,12 +43,12 @@ log = logging.getLogger(__name__)
 def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job | None:
     """Run a job to its end, or with `detach` until the cluster has it. None if there is no work."""
     # Dask and numba take a second to import, which those who only watch a job need not pay.
-    from covec.train import arguments
     from covec.train.cluster.connection import Cluster
-    from covec.train.given import classify
-    from covec.train.launch import submit
-    from covec.train.planning.refusing import require_disk
-    from covec.train.request import find_submission
+    from covec.train.forecast.disk_check import require_disk
+    from covec.train.ingest.given import classify
+    from covec.train.job import arguments
+    from covec.train.job.launch import submit
+    from covec.train.job.request import find_submission
 
     chosen.require_known(command, _SETTINGS[command])
     submitting, cluster = chosen.over(Submitting()), chosen.over(Cluster())
@@ -176,10 +176,10 @@ def plan(corpus: Any = None, *, store: Location | None = None, **options: Any) -
 
     Nothing is written, and no worker is started. `store` only says which disk's space to report.
     """
-    from covec.train.arguments import plan_request
     from covec.train.cluster.connection import Cluster
-    from covec.train.given import classify
-    from covec.train.planning.forecasting import forecast
+    from covec.train.forecast.forecasting import forecast
+    from covec.train.ingest.given import classify
+    from covec.train.job.arguments import plan_request
 
     chosen, opened = Chosen(options), None if store is None else Store(store)
     chosen.require_known("plan", TrainSettings)

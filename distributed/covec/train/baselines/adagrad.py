@@ -7,7 +7,7 @@ from tqdm import trange
 from covec.model.objective import Glove
 from covec.settings.baselines import AdaGrad
 from covec.train.baselines.method import Fit, Problem
-from covec.train.kernels.compiling import kernel
+from covec.train.compiling import kernel
 
 BATCH = 512
 RATE = 0.05

@@ -11,7 +11,7 @@ from covec.settings.baselines import SkipGram
 from covec.store.tokens import LINE_END, translated_pieces
 from covec.text.packed import pack_words
 from covec.train.baselines.method import Fit, Problem, require_memory
-from covec.train.kernels.words import WordTable
+from covec.train.counting.word_table import WordTable
 
 LONGEST_SENTENCE = 10_000  # gensim silently ignores the words after these
 

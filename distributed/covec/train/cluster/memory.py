@@ -7,8 +7,8 @@ from covec.contract.errors import BadInputError
 from covec.settings.declaring import added
 from covec.settings.training import Fitting
 from covec.store.counts import BLOCK_CELLS, BLOCK_ROWS
-from covec.train.kernels.cells import narrow_width
-from covec.train.kernels.rows import padded_width
+from covec.train.solver.kernels.cells import narrow_width
+from covec.train.solver.kernels.rows import padded_width
 
 MB = 1_000_000
 WINDOW_BYTES = 32 << 20  # of the fixed factor that a task maps at once

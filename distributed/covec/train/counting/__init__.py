@@ -1,1 +1,1 @@
-"""The stages from text to counts."""
+"""From kept tokens to a vocabulary and co-occurrence counts."""

@@ -11,7 +11,7 @@ from covec.store.tokens import Piece
 from covec.text.typed import Typing
 from covec.train.cluster.tasks import Runner
 from covec.train.counting.vocabulary import build_vocabulary
-from covec.train.request import Request
+from covec.train.job.request import Request
 
 
 def write_words(runner: Runner, folder: str, name: str, words: list[str]) -> ArrayRef:

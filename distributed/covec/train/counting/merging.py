@@ -17,8 +17,8 @@ from covec.store.counts import BLOCK_CELLS, Block, block_writer
 from covec.store.files import Store, unique_name
 from covec.store.records import digest
 from covec.train.cluster.tasks import Runner, batched
+from covec.train.counting.pair_kernels import add_rows
 from covec.train.counting.runs import Run
-from covec.train.kernels.pairs import add_rows
 
 SCALE = 1 << 28
 _TASKS_PER_THREAD = 4

@@ -18,9 +18,9 @@ from covec.store.tokens import LINE_END, Piece, WordIds, translate
 from covec.train.cluster.cache import cache_of, clear_cache
 from covec.train.cluster.tasks import Runner, batched
 from covec.train.counting.merging import SCALE, Finished, merge_runs, write_finished
+from covec.train.counting.pair_kernels import count_rows, group_positions, tally
 from covec.train.counting.runs import Run, write_run
 from covec.train.counting.vocabulary import word_ids_of
-from covec.train.kernels.pairs import count_rows, group_positions, tally
 
 Ids = NDArray[np.int32]
 Hand = list[int] | None  # the numbers of the blocks that a task counts, or None for all

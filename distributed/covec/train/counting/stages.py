@@ -23,13 +23,13 @@ from covec.store.files import Store, unique_name
 from covec.store.records import as_json, digest
 from covec.store.tokens import Dictionary, KeptSource, Piece, manifest_key, pieces_of
 from covec.train.cluster.tasks import Runner
-from covec.train.counting.events import keep_files
 from covec.train.counting.listed import listed_words, write_words
 from covec.train.counting.pairs import Matrix, block_edges, count_pairs
-from covec.train.counting.sessions import order_events
-from covec.train.counting.tokenising import tokenise
 from covec.train.counting.vocabulary import build_vocabulary
-from covec.train.request import Request
+from covec.train.ingest.events import keep_files
+from covec.train.ingest.sessions import order_events
+from covec.train.ingest.tokenising import tokenise
+from covec.train.job.request import Request
 
 _REVISION = 1  # raise it when the same tokens would count differently, so that none are reused
 

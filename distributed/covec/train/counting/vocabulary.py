@@ -29,9 +29,9 @@ from covec.store.tokens import (
 from covec.text.blocks import Ids
 from covec.text.packed import UNKNOWN, WORD_END, PackedWords, unpack_words, word_starts
 from covec.train.cluster.cache import cache_of
+from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner, batched
-from covec.train.counting.releasing import releasing_memory
-from covec.train.kernels.words import WordTable, add_at, take_words, with_room, word_hashes
+from covec.train.counting.word_table import WordTable, add_at, take_words, with_room, word_hashes
 
 _PARTITIONS = 8
 _MOST_ENTRIES = 6_000_000  # in a task; with fewer, splitting costs more than it saves

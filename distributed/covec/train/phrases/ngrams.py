@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.train.kernels.compiling import kernel
+from covec.train.compiling import kernel
 
 LONGEST = 5  # words
 BREAK = -1

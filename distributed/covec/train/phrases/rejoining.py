@@ -19,17 +19,17 @@ from covec.store.tokens import (
     manifest_key,
     read_words,
 )
-from covec.text.blocks import Block, from_packed
+from covec.text.blocks import TokenBlock, from_packed
 from covec.text.joining import join_phrases
 from covec.text.tokenizer import LINE_END, Tokenizer
 from covec.train.cluster.tasks import Runner
-from covec.train.corpus.pieces import gather, piece_of
-from covec.train.counting.tokenising import kept_outlines, outline, save_tokens, write_pieces
+from covec.train.ingest.pieces import gather, piece_of
+from covec.train.ingest.tokenising import kept_outlines, outline, save_tokens, write_pieces
 
 _BLOCK_TOKENS = 1 << 20  # joining takes about 60 bytes for each
 
 
-def _blocks(store: Store, piece: Piece, part: str = "all") -> Iterator[Block]:
+def _blocks(store: Store, piece: Piece, part: str = "all") -> Iterator[TokenBlock]:
     """All of a piece, its "head" up to the first line end, or the "rest"."""
     ids = read_array(store, piece.ids)
     if part != "all":
@@ -39,7 +39,7 @@ def _blocks(store: Store, piece: Piece, part: str = "all") -> Iterator[Block]:
     capitalised = capitalised_words(store, piece)
     for start in range(0, len(ids), _BLOCK_TOKENS):
         ready = 0 if start or part == "head" else piece.ready
-        yield Block(ids[start : start + _BLOCK_TOKENS], words, capitalised, ready=ready)
+        yield TokenBlock(ids[start : start + _BLOCK_TOKENS], words, capitalised, ready=ready)
 
 
 def _whole_lines(pieces: tuple[Piece, ...]) -> Iterator[list[tuple[Piece, str]]]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from covec.store.tokens import KeptSource
 from covec.text.tokenizer import PHRASE_JOINT
 from covec.train.cluster.tasks import Runner
-from covec.train.counting.tokenising import tokenise
+from covec.train.ingest.tokenising import tokenise
+from covec.train.job.request import Request
 from covec.train.phrases import Phrase
 from covec.train.phrases.finding import find_phrases
 from covec.train.phrases.rejoining import rejoin
-from covec.train.request import Request
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,109 @@
+"""Whether a version is spelled, and how much of its spelling each kind of word takes."""
+
+import itertools
+import logging
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covec.model.blend import Blend
+from covec.model.exact import unit
+from covec.store.arrays import read_array
+from covec.store.counts import Counts
+from covec.store.files import Store
+from covec.store.versions import Version
+from covec.train.features.ngrams import Span
+from covec.train.features.regression import Inputs, Recipe
+from covec.train.job.request import Request
+from covec.train.solver.kernels.cells import Floats
+
+# β of an ordinary word at 100 dimensions. Spelling predicts less of a longer vector.
+_WEIGHT, _GROWTH = 2.25, 0.3
+_NAME_SHARE = 0.1  # Paris and parish have little in common
+_CASELESS_SHARE = 0.4  # of a word that may be a name or not
+_TELLING_WORDS = 5000  # the commonest, whose shares of capitals are no accident
+_SAMPLED_WORDS = 50_000
+
+_SETTLED_COUNT = 100  # a word seen less often has a noisier vector, and less say
+_RIDGE, _STEPS = 0.4, 8
+# A task holds the n-grams of this much of the vocabulary, which fits the smallest worker.
+_SPAN_WORDS, _SPAN_CHARACTERS = 150_000, 1_200_000
+
+log = logging.getLogger(__name__)
+
+
+def _is_prose(counts: Counts) -> bool:
+    """Whether covec itself cut the text into words. Token lists and imports have no capitals."""
+    is_text = counts.method is not None and counts.method.kind == "text"
+    return is_text and counts.tokenizer.kind == "words" and counts.capitals is not None
+
+
+def chosen_subwords(request: Request, counts: Counts, parent: Version | None) -> float | None:
+    """The value of `--subwords` that applies, or None for no spelling."""
+    fitting = parent.fitting if parent else request.fitting
+    assert fitting is not None
+    if not request.chooses_blend:
+        return fitting.subwords
+    if fitting.subwords is None:
+        return 1.0 if _is_prose(counts) else None
+    return fitting.subwords or None
+
+
+def _spelling_tells(store: Store, words: NDArray[Any], inputs: Inputs) -> bool:
+    """Whether neighbours in the alphabet are more alike than chance, as random codes are not."""
+    order = read_array(store, inputs.common.order)
+    order = order[order < _SAMPLED_WORDS]
+    order = order[np.strings.isalpha(words[:_SAMPLED_WORDS])[order]]
+    if len(order) < 2:
+        return False
+    vectors = inputs.units.columns(store, 0, 0, _SAMPLED_WORDS).take(order, axis=0)
+    directions = unit(vectors - vectors.mean(axis=0))
+    cosines = np.einsum("ij,ij->i", directions[1:], directions[:-1])
+    return bool(cosines.mean() > 3 * cosines.std() / np.sqrt(len(cosines)))
+
+
+def choose_blend(
+    store: Store,
+    counts: Counts,
+    words: NDArray[Any],
+    inputs: Inputs,
+    capitals: Floats | None,
+    subwords: float,
+) -> Blend:
+    full = subwords * _WEIGHT * (inputs.units.dim / 100) ** _GROWTH
+    # In text that is all in one case, capitals tell no word from another.
+    low, high = (0, 0) if capitals is None else np.quantile(capitals[:_TELLING_WORDS], [0.02, 0.98])
+    word, name = (_CASELESS_SHARE + (high - low) * (s - _CASELESS_SHARE) for s in (1, _NAME_SHARE))
+    if not _is_prose(counts):  # spelling was asked for, so codes are meant too
+        shares = word, name, _CASELESS_SHARE, _CASELESS_SHARE
+    elif _spelling_tells(store, words, inputs):
+        shares = word, name, _CASELESS_SHARE, 0
+    else:
+        log.info("Words that are spelled alike are not used alike here, so spelling weighs little")
+        shares = _NAME_SHARE, _NAME_SHARE, _NAME_SHARE, 0
+    return Blend(*(float(f"{full * share:.3g}") for share in shares))
+
+
+def spans_of(words: NDArray[Any]) -> list[Span]:
+    ends, edges = np.cumsum(np.strings.str_len(words)), [0]
+    while (start := edges[-1]) < len(words):
+        fitting = int(ends.searchsorted(ends[start] + _SPAN_CHARACTERS, "right"))
+        edges.append(min(fitting, start + _SPAN_WORDS))
+    return list(itertools.pairwise(edges))
+
+
+def blended_recipe(
+    blend: Blend, words: NDArray[Any], frequencies: NDArray[np.int64], capitals: Floats | None
+) -> Recipe:
+    weights = blend.weights(words, capitals)
+    # Names and codes teach less than words, but enough to place unknown ones.
+    says: NDArray[Any] = (1 + 2 * weights / blend.word) / 3
+    says *= np.sqrt(frequencies.clip(1, _SETTLED_COUNT) / _SETTLED_COUNT)
+    return Recipe(says, weights, _RIDGE, _STEPS)
+
+
+def uniform_recipe(subwords: float, size: int) -> Recipe:
+    """That of versions with no blend, which their updates must keep to stay in their space."""
+    ones = np.ones(size, np.float32)
+    return Recipe(ones, ones * np.float32(subwords), ridge=0.3, steps=15)

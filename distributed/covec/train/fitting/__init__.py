@@ -1,1 +1,0 @@
-"""The stages from counts to a published version."""

@@ -1,0 +1,152 @@
+"""Starting and resuming jobs: in this process, or detached on the cluster."""
+
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from distributed import Client, fire_and_forget
+
+from covec.contract.errors import BadInputError, CovecError, RetryableError
+from covec.io.listing import check_unchanged
+from covec.store.files import Store, unique_name
+from covec.store.jobs import JobRecord, Status, list_jobs
+from covec.store.lease import Lease, writing
+from covec.train.cluster.connection import Cluster, budget_of, check_workers
+from covec.train.ingest.events import keep_stream
+from covec.train.ingest.streams import tokenise_stream
+from covec.train.job.arguments import changes_nothing
+from covec.train.job.driver import drive, drive_detached
+from covec.train.job.request import Request, Submission, find_submission, read_request
+
+# A job that is refused sooner leaves no trace. One that ran longer keeps its finished stages.
+_WORTH_KEEPING_SECONDS = 60
+_ADDED_BY_JOBS = ("jobs", "scratch", "tokens", "counts")
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def _tentatively(store: Store, name: str, may_remove: bool) -> Iterator[Lease]:
+    """Hold the store, and take back what was added if the job is refused or never recorded."""
+    was_empty, existed = not store.names(""), store.fs.exists(store.root)
+    started, is_undone = time.monotonic(), False
+    try:
+        with writing(store, name) as lease:
+            before = {prefix: set(store.names(prefix)) for prefix in _ADDED_BY_JOBS}
+            try:
+                yield lease
+            except CovecError as error:
+                is_recent = time.monotonic() - started < _WORTH_KEEPING_SECONDS
+                is_recorded = name.removeprefix("job ") in store.names("jobs")
+                was_recorded = name.removeprefix("job ") in before["jobs"]
+                is_refused = isinstance(error, BadInputError) and is_recent and not was_recorded
+                if is_undone := (is_refused or not is_recorded) and lease.is_held():
+                    for prefix, names in before.items():
+                        store.discard_all_but(prefix, names)
+                raise
+    finally:
+        if is_undone and was_empty and may_remove:
+            for key in store.names("") if existed else [""]:
+                store.discard(key)
+
+
+@contextlib.contextmanager
+def _session(record: JobRecord, cluster: Cluster) -> Iterator[tuple[Lease, Client]]:
+    store = record.store
+    # On the user's cluster a task may outlive the job and write, so the store has to stay one.
+    tentative = _tentatively(store, record.lease_name, may_remove=cluster.is_local)
+    with tentative as lease, cluster.connect() as client:
+        if not cluster.is_local:
+            check_workers(client, store, f"lease/{lease.epoch:08}.json")
+        budget_of(client).check_least()
+        yield lease, client
+
+
+def _go(record: JobRecord, lease: Lease, client: Client, detach: bool) -> None:
+    record.store.delete(record.key("cancel"))
+    record.save(replace(record.restarted(), detached=detach))
+    if not detach:
+        drive(record, lease, client, bars=True)
+        return
+    future = client.submit(drive_detached, record, key=f"covec-driver-{unique_name()}", priority=10)
+    fire_and_forget(future)
+    while lease.is_held():  # until the driver has taken over, so the store is never unguarded
+        if future.done():
+            future.result()
+            break
+        if client.status != "running":
+            raise RetryableError("lost the Dask scheduler before the job started; resume it")
+        time.sleep(0.05)
+
+
+def _unfinished_twin(store: Store, request: Request) -> JobRecord | None:
+    for record in reversed(list_jobs(store)):
+        if record.status().is_finished:
+            break  # older jobs were overtaken
+        saved = find_submission(record)
+        if saved and saved.request == request and record.status().is_resumable:
+            return record
+    return None
+
+
+def submit(
+    store: Store,
+    command: str,
+    asked: str,
+    request: Request,
+    stream: Any,
+    *,
+    cluster: Cluster,
+    job_id: str | None,
+) -> JobRecord | None:
+    """Run a new job, or the unfinished one with this very request. None if there is no work."""
+    if stream is None and job_id is None and (twin := _unfinished_twin(store, request)):
+        resume(twin, cluster)
+        return twin
+    submitted = datetime.now(UTC)
+    record = JobRecord(store, job_id or f"{submitted:%Y%m%d-%H%M%S}-{unique_name()[:4]}")
+    with _session(record, cluster) as (lease, client):
+        if stream is not None:
+            if request.events:
+                source = keep_stream(store, client, stream, request.reading, request.events)
+            else:
+                # A stream is known by its tokens, so phrases that were found since must not show.
+                tokenizer = request.first_tokenizer
+                joins_later = tokenizer.revision > 1 and bool(tokenizer.phrases)
+                tokenizer = replace(tokenizer, phrases=()) if joins_later else tokenizer
+                source = tokenise_stream(store, client, stream, request.reading, tokenizer)
+                request = replace(request, stream_to_join=source.id if joins_later else None)
+            others = [each for each in request.kept if each.address != source.address]
+            request = replace(request, kept=[*others, source])
+        if changes_nothing(store, request):
+            return None
+        if record.saved_status() is None:
+            # The status makes it a job, so it comes last.
+            store.replace(record.key("request"), Submission(asked, request))
+            record.save(Status(record.id, command, submitted.isoformat(timespec="milliseconds")))
+        _go(record, lease, client, cluster.detach)
+    return record
+
+
+def _resumable_status(record: JobRecord) -> Status:
+    if (status := record.status()).abandoned:
+        raise BadInputError(status.error)
+    return status
+
+
+def resume(record: JobRecord, cluster: Cluster) -> None:
+    is_tokenised = _resumable_status(record).stage not in (None, "tokenise")
+    for source in read_request(record).files:
+        is_gone = "://" not in source.address and not os.path.exists(source.address)
+        if not (is_gone and is_tokenised):
+            check_unchanged(source)
+    with _session(record, cluster) as (lease, client):
+        if _resumable_status(record).stage is None:  # asked again, now that no prune can run
+            record.store.delete(record.scratch)  # an interrupted prune may have left a part
+        log.info("Resuming job %s", record.id)
+        _go(record, lease, client, cluster.detach)

@@ -1,0 +1,148 @@
+"""Removing old versions, and whatever no remaining version or unfinished job needs."""
+
+import contextlib
+import logging
+from collections.abc import Set
+from dataclasses import replace
+
+from covec.contract.errors import BadInputError, DamagedStoreError
+from covec.store.counts import find_counts, latest_counts_id
+from covec.store.files import Store
+from covec.store.jobs import JobRecord, list_jobs
+from covec.store.lease import holding_pointer, writing
+from covec.store.versions import (
+    current_number,
+    delete_version,
+    find_version,
+    folder_of,
+    promoted_numbers,
+)
+from covec.train.job.request import Request, find_submission
+
+log = logging.getLogger(__name__)
+
+
+def _damage(store: Store, number: int) -> DamagedStoreError | None:
+    try:
+        if (version := find_version(store, number)) is None:
+            return DamagedStoreError(f"{store}/{folder_of(number)}/manifest.json is missing")
+        version.verify()
+    except DamagedStoreError as error:
+        return error
+    return None
+
+
+def _was_published(store: Store, number: int) -> bool:
+    # A version that has lost its manifest must not pass for a draft.
+    return "manifest.json" in store.names(folder_of(number)) or number in promoted_numbers(store)
+
+
+def _kept_numbers(store: Store, keep: int, current: int | None) -> set[int]:
+    """The current version, and all from the `keep`th newest sound one on."""
+    if current is not None and (damage := _damage(store, current)):
+        raise DamagedStoreError(
+            f"{damage}; nothing was removed, as that is the current version: promote a sound one"
+        )
+    kept, sound = {current} if current else set(), 0
+    for number in reversed(store.numbers("versions")):
+        if sound < keep and _was_published(store, number):
+            kept.add(number)  # the newest always stays, so that no number is ever used twice
+            if number != current and (damage := _damage(store, number)):
+                log.warning("%s; version %d stays, but does not count for --keep", damage, number)
+            else:
+                sound += 1
+    return kept
+
+
+def _resumable(store: Store, current: int | None) -> list[JobRecord]:
+    """The unfinished jobs that the current version has not overtaken."""
+    found = []
+    for record in reversed(list_jobs(store)):
+        status = record.status()
+        if status.is_resumable:
+            found.append(record)
+        if current is not None and status.version == current:
+            break
+    return found
+
+
+def _request(record: JobRecord) -> Request:
+    with contextlib.suppress(DamagedStoreError):  # such a job needs nothing any more
+        if submission := find_submission(record):
+            return submission.request
+    return Request()
+
+
+def _unused(store: Store, kept: set[int], tokens: bool, resumable: list[JobRecord]) -> list[str]:
+    def all_but(prefix: str, used: Set[str | None]) -> list[str]:
+        return [f"{prefix}/{name}" for name in store.names(prefix) if name not in used]
+
+    unused = all_but("indexes", {f"{number:08}" for number in kept})
+    if resumable:
+        log.info("Keeping all tokens and counts, as job %s can be resumed", resumable[0].id)
+        return unused
+    counts_ids = {latest_counts_id(store)}
+    for number in kept:
+        with contextlib.suppress(DamagedStoreError):  # which was reported
+            if version := find_version(store, number):
+                counts_ids.add(version.description.counts)
+    counted = filter(None, (find_counts(store, name) for name in counts_ids if name))
+    sources = (source for counts in counted for source in (*counts.sources, *counts.lines))
+    texts = set() if tokens else {source.id for source in sources}
+    unused += all_but("scratch", set()) + all_but("counts", {"latest", *counts_ids})
+    return unused + all_but("tokens", texts)
+
+
+def _set_back(record: JobRecord, going: set[str]) -> None:
+    """Record what an unfinished job is about to lose: its progress, or also what it starts from."""
+    status, request = record.status(), _request(record)
+    needs = [folder_of(request.parent or 0), f"counts/{request.counts}"]
+    needs += [f"tokens/{source.id}" for source in request.kept]
+    if lost := next((need for need in needs if need in going), None):
+        log.warning("Job %s can no longer be resumed", record.id)
+        error = f"job {record.id} cannot be resumed, as `covec prune` removed {lost}; "
+        error += "submit it as a new job"
+        failed = replace(status, state="failed", error=error, exit_status=BadInputError.exit_status)
+        record.save(replace(failed, abandoned=True))
+    elif record.scratch in going:
+        record.save(replace(status, stage=None, done=0, total=0))
+
+
+def prune(store: Store, keep: int, *, tokens: bool, dry_run: bool) -> tuple[list[int], list[str]]:
+    """Keep the newest versions and the current one. Returns the numbers and prefixes that go."""
+    if keep < 1:
+        raise BadInputError(f"--keep must be at least 1, not {keep}")
+    store.require()
+    with contextlib.ExitStack() as stack:
+        guards = () if dry_run else (writing, holding_pointer)
+        leases = [stack.enter_context(guard(store, "prune")) for guard in guards]
+
+        def require_leases() -> None:
+            for lease in leases:
+                lease.require()
+
+        current = current_number(store)
+        kept = _kept_numbers(store, keep, current)
+        resumable = [] if tokens else _resumable(store, current)
+        for job in resumable:
+            for number in filter(None, {_request(job).parent, job.status().version} - kept):
+                log.info("Keeping version %d, which job %s needs to resume", number, job.id)
+                kept.add(number)
+        numbers = [number for number in store.numbers("versions") if number not in kept]
+        prefixes = _unused(store, kept, tokens, resumable)
+        if dry_run:
+            return numbers, prefixes
+
+        require_leases()
+        for job in list_jobs(store):
+            if job.status().is_resumable:
+                _set_back(job, {*map(folder_of, numbers), *prefixes})
+        for number in numbers:
+            require_leases()
+            if number != current_number(store):  # the release's `promote` took no lease
+                delete_version(store, number)
+        for prefix in prefixes:
+            require_leases()
+            store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
+            store.delete(prefix)
+    return numbers, prefixes
