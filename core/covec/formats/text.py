@@ -4,7 +4,7 @@ import itertools
 import logging
 import re
 from collections import Counter
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,13 +19,19 @@ from covec.formats.vocab import UNKNOWN
 
 HEADER = re.compile(rb"\s*([0-9]{1,30})\s+([0-9]{1,30})\s*")
 
-_TAB_AFTER_WORD = re.compile(rb" *[^ ][^\t]*\t[-+.]*[0-9]")
+_TAB_BEFORE_VALUE = re.compile(rb"[^\t]+\t\s*[-+.]*[0-9]")
 _NUMBER_LIKE = re.compile(rb"([-+]|\xe2\x88\x92)?[.,]?[0-9][-+.,0-9eE]*")  # or nearly a number
 _SAMPLE_ROWS = 20
 
 log = logging.getLogger(__name__)
 
 Lines = list[tuple[int, bytes]]
+
+
+class _Layout(NamedTuple):
+    is_aligned: bool  # rows are indented to form columns
+    tab_ends_word: bool
+    tabs_are_spaces: bool  # a space follows the word, and tabs part the values
 
 
 def _floats(text: bytes) -> NDArray[np.float32] | None:
@@ -55,12 +61,14 @@ def _is_rest_of_word(extra: list[bytes], values: list[bytes]) -> bool:
     return not numbers or not any(value.lstrip(b"-").isdigit() for value in values)
 
 
-def _word_and_fields(line: bytes, dim: int, is_aligned: bool) -> tuple[bytes, list[bytes]]:
+def _word_and_fields(line: bytes, dim: int, layout: _Layout) -> tuple[bytes, list[bytes]]:
     """A row of `dim` values, whose word may hold spaces or be one."""
-    word, _, tail = line.lstrip(b" ").partition(b" ")
+    word, tail = _split_word(line, layout)
     fields = tail.split()
+    if layout.tab_ends_word and b"\t" in line.rstrip():
+        return word, fields
     indent = len(line) - len(line.lstrip(b" "))
-    if len(fields) == dim - 1 and indent and not is_aligned and _NUMBER_LIKE.match(word):
+    if len(fields) == dim - 1 and indent and not layout.is_aligned and _NUMBER_LIKE.match(word):
         return b" " * max(1, indent - 1), [word.strip(), *fields]
     if len(fields) > dim and _is_rest_of_word(fields[:-dim], fields[-dim:]):
         return line.lstrip(b" ").rsplit(None, dim)[0], fields[-dim:]
@@ -75,23 +83,31 @@ def _values(
     if values is None:
         field = next(field for field in fields if _floats(field) is None)
         problem = f"{quoted(field)} is not a number; write a word, then numbers such as -0.25"
-        raise _fault(source, number, f"{problem}, with spaces between")
+        raise _fault(source, number, f"{problem}, with spaces or tabs between")
     if len(values) != dim:
         problem = f"{quoted(word)} has {len(values)} values where {dim} are expected"
         raise _fault(source, number, f"{problem}; the file is cut short or damaged")
     return values
 
 
-def _add_rows(staged: StagedVectors, lines: Lines, dim: int, is_aligned: bool) -> None:
+def _split_word(line: bytes, layout: _Layout) -> tuple[bytes, bytes]:
+    """A row's word and the text of its values. Only a tab shows for sure where a word ends."""
+    if layout.tab_ends_word and b"\t" in line.rstrip():
+        word, _, tail = line.partition(b"\t")
+        return word.strip(b" ") or word, tail.replace(b"\t", b" ").strip()
+    word, _, tail = line.lstrip(b" ").partition(b" ")
+    return word, tail.strip()
+
+
+def _add_rows(staged: StagedVectors, lines: Lines, dim: int, layout: _Layout) -> None:
     source, numbers = staged.source, [number for number, _ in lines]
-    words, _, tails = zip(*(line.lstrip(b" ").partition(b" ") for _, line in lines), strict=True)
-    texts = [tail.strip() for tail in tails]
+    words, texts = zip(*(_split_word(line, layout) for _, line in lines), strict=True)
     values = None
     if all(text.count(b" ") == dim - 1 for text in texts):
         values = _floats(b" ".join(texts))
     if values is None:
         words, fields = zip(
-            *(_word_and_fields(line, dim, is_aligned) for _, line in lines), strict=True
+            *(_word_and_fields(line, dim, layout) for _, line in lines), strict=True
         )
         rows = zip(numbers, words, fields, strict=True)
         values = np.stack([_values(source, *row, dim) for row in rows])
@@ -99,27 +115,49 @@ def _add_rows(staged: StagedVectors, lines: Lines, dim: int, is_aligned: bool) -
     staged.add_floats("vectors", values.reshape(-1, dim), "line", numbers)
 
 
-def _check_ending(source: ForeignFile, number: int, line: bytes) -> None:
+def _check_ending(source: ForeignFile, number: int, line: bytes, dim: int) -> None:
     """With no final line feed, only the digits can show that the last value was cut."""
-    *others, last = (len(field.partition(b".")[2]) for field in line.split()[1:])
+    *others, last = (len(field.partition(b".")[2]) for field in line.split()[-dim:])
     if len(others) > 1 and len(set(others)) == 1 and last < others[0] >= 4:
         problem = "the file is cut short in its last value; if it is whole, add a line end"
         raise source.refusal(f"line {number}", problem)
     log.warning("%s has no final line end; if it was cut short, its last value is wrong", source)
 
 
-def _headerless_dim(source: ForeignFile, lines: Lines, is_aligned: bool) -> int:
+def _tab_ends_word(rows: list[bytes], dim: int) -> bool:
+    """Whether the first tab follows the word, as in `phone 15⇥0.5`, and not a value."""
+    heads, _, tails = zip(*(row.partition(b"\t") for row in rows), strict=True)
+    last_parts = [(head.split()[1:] or [b""])[-1] for head in heads]
+    if not all(map(_NUMBER_LIKE.fullmatch, last_parts)):
+        return True
+    if dim:
+        return len(tails[0].split()) == dim
+    # A whole number belongs to the word if the values are not whole.
+    return all(map(bytes.isdigit, last_parts)) and b"." in b"".join(tails)
+
+
+def _layout_of(lines: Lines, dim: int) -> _Layout:
+    """As the first rows show it. `dim` is the header's, or 0."""
+    sample = [line for _, line in lines[:_SAMPLE_ROWS]]
+    tabbed = list(filter(_TAB_BEFORE_VALUE.match, sample))
+    has_tabs = 2 * len(tabbed) > len(sample) or tabbed[:1] == sample[:1]
+    tab_ends_word = has_tabs and _tab_ends_word(tabbed, dim)
+    is_aligned = 2 * sum(line[:1] == b" " for _, line in lines) > len(lines)
+    return _Layout(is_aligned, tab_ends_word, has_tabs and not tab_ends_word)
+
+
+def _headerless_dim(source: ForeignFile, lines: Lines, layout: _Layout) -> int:
     number, line = lines[0]
-    rows = [line.lstrip(b" ").partition(b" ")[2].split() for _, line in lines[:_SAMPLE_ROWS]]
-    # Rows whose word holds a space, or is one, have no say.
+    rows = [_split_word(line, layout)[1].split() for _, line in lines[:_SAMPLE_ROWS]]
+    # Rows whose word holds a space, or is one, do not count.
     plain = [
         row
         for row, (_, line) in zip(rows, lines, strict=False)
-        if row and (is_aligned or line[:1] != b" ") and all(map(_NUMBER_LIKE.fullmatch, row))
+        if row and (layout.is_aligned or line[:1] != b" ") and all(map(_NUMBER_LIKE.fullmatch, row))
     ]
     dim = Counter(map(len, plain or rows[:1])).most_common(1)[0][0]
     if dim == 0:
-        problem = f"{quoted(line)} is not a word and its values, with spaces between"
+        problem = f"{quoted(line)} is not a word and its values, with spaces or tabs between"
         raise _fault(source, number, problem)
     if dim == 1 and all(line.split()[-1].isdigit() for _, line in lines):
         raise source.mismatch("its lines hold words and counts; use --format vocab")
@@ -147,13 +185,12 @@ def read_text(staged: StagedVectors) -> None:
     if not first:
         raise BadInputError(f"{source} holds no vectors: row 1 is missing")
 
-    has_tabs = _TAB_AFTER_WORD.match(first[0][1])
-    is_aligned = 2 * sum(line[:1] == b" " for _, line in first) > len(first)
+    layout = _layout_of(first, dim)
     for lines in itertools.chain([first], batches):
-        if has_tabs:
+        if layout.tabs_are_spaces:
             lines = [(number, line.replace(b"\t", b" ")) for number, line in lines]
-        dim = dim or _headerless_dim(source, lines, is_aligned)
-        _add_rows(staged, lines, dim, is_aligned)
+        dim = dim or _headerless_dim(source, lines, layout)
+        _add_rows(staged, lines, dim, layout)
         if promised and len(staged.words) > promised and staged.words[promised:] != [UNKNOWN]:
             problem = f"the header promises only {promised} rows; correct it"
             raise source.refusal(f"row {promised + 1}", problem)
@@ -161,8 +198,8 @@ def read_text(staged: StagedVectors) -> None:
         problem = f"the file ends, but its header promises {promised} rows; it is cut short"
         raise source.refusal(f"row {len(staged.words) + 1} (line {lines[-1][0] + 1})", problem)
     if source.is_unterminated:
-        _check_ending(source, *lines[-1])
-    if spaced := [word for word in staged.words if " " in word]:
+        _check_ending(source, *lines[-1], dim)
+    if not layout.tab_ends_word and (spaced := [word for word in staged.words if " " in word]):
         log.warning(
             "%s: %d word(s) hold a space, such as %s", source, len(spaced), quoted(spaced[0])
         )

@@ -15,7 +15,7 @@ from covec.store.arrays import TEXT, ArrayRef, read_array, write_array
 from covec.store.files import Store, unique_name
 from covec.store.tokens import Dictionary
 
-_ENTRY = re.compile(rb"(.*[^ \t])[ \t]+([0-9]{1,18})")
+_ENTRY = re.compile(rb"(.*[^ \t])([ \t]+)([0-9]{1,18})")
 _KEPT = "vocabulary"
 _STANFORD_CUTS = re.compile(rb"[\v\f\x00]|^.{1000}", re.DOTALL)
 
@@ -29,30 +29,32 @@ class Vocabulary(NamedTuple):
     frequencies: NDArray[np.int64]
 
 
-def _entries(source: ForeignFile) -> Iterator[tuple[int, bytes, bytes | None]]:
-    """Each line's number, word and count. No tool writes a word with a carriage return here."""
+def _entries(source: ForeignFile) -> Iterator[tuple[int, bytes]]:
+    """Each entry with its line's number. No tool writes a word with a carriage return here."""
     for batch in source.lines():
         source.require_known_kind()
         for number, line in batch:
             for entry in filter(None, (part.strip(b" \t") for part in line.split(b"\r"))):
-                match = _ENTRY.fullmatch(entry)
-                yield (number, match[1], match[2]) if match else (number, entry, None)
+                yield number, entry
 
 
 def read_vocab(source: ForeignFile) -> Vocabulary:
     """Every entry, repeats too, since other files refer to a word by its place."""
-    words, frequencies, spaced = [], [], list[str]()
-    for number, word, count in _entries(source):
-        if count is None or b" " in word:
-            spaced.append(f"line {number}, {quoted(word)}, is not a word and a whole count")
-        if count is None:
-            raise source.mismatch(spaced[-1])
+    words, frequencies, doubts = [], [], list[str]()
+    for number, entry in _entries(source):
+        match = _ENTRY.fullmatch(entry)
+        word, gap, count = match.groups() if match else (entry, b"", b"")
+        # Before a tab, spaces are plainly part of the word.
+        if not match or b"\t" in word or (b" " in word and b"\t" not in gap):
+            doubts.append(f"line {number}, {quoted(word)}, is not a word and a whole count")
+        if not match:
+            raise source.mismatch(doubts[-1])
         words.append(source.word(word, "line", number))
         frequencies.append(int(count))
     if not words:
         raise BadInputError(f"{source} holds no words")
-    if 2 * len(spaced) >= len(words):  # a few words may hold a space; so many are other columns
-        raise source.mismatch(spaced[0])
+    if 2 * len(doubts) >= len(words):  # a few words may hold a space; so many are other columns
+        raise source.mismatch(doubts[0])
     return Vocabulary(words, np.array(frequencies, np.int64))
 
 
