@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.text.tokenizer import LINE_END, Tokenizer, unify_line_ends
+from covec.text.tokenizer import LINE_END, Tokenizer, unify_line_ends, well_formed
 
 
 class Split(NamedTuple):
@@ -38,7 +38,7 @@ def by_tokenizer(texts: list[str], tokenizer: Tokenizer) -> Split:
     from covec.text.splitting import BLOCK_LENGTH, PLAIN_LOOPS, split_text
 
     rows = list(map(unify_line_ends, texts))
-    whole = "\n".join([*rows, ""])
+    whole = well_formed("\n".join([*rows, ""]))
     pieces = (whole[start : start + BLOCK_LENGTH] for start in range(0, len(whole), BLOCK_LENGTH))
     blocks = split_text(pieces, tokenizer, PLAIN_LOOPS, ends_line=True)
     block = merge(list(join_phrases(blocks, tokenizer)))

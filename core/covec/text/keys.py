@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, chain, filterfalse
 
+from covec.text.segmentation import has_unspaced
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, PHRASE_JOINT, Tokenizer
 from covec.text.typed import Typing
 
@@ -23,13 +24,16 @@ def spaced(text: str) -> str:
 
 
 def odd_keys(keys: list[str], tokenizer: Tokenizer) -> list[str]:
-    """Those that the tokeniser does not give as they are. Trained on text, there are none."""
+    """Those that the tokeniser does not give as they are. Trained on text, there are few."""
+    if not tokenizer.splitter.splits_at_spaces:  # its pieces, such as ##ing, are never typed
+        return []
 
     def is_token(key: str) -> bool:
         return tokenizer.split(key) == [key] and unicodedata.is_normalized("NFC", key)
 
     # Most keys hold only letters that are tokens alone and compose with nothing, as jamo do.
-    letters = (c for c in set("".join(keys)) if not "\u1100" <= c <= "\u11ff")
+    letters: Iterable[str] = (c for c in set("".join(keys)) if not "\u1100" <= c <= "\u11ff")
+    letters = filterfalse(has_unspaced, letters) if tokenizer.segments else letters
     plain = "".join(c for c in letters if unicodedata.category(c)[0] != "M" and is_token(c))
     is_plain = re.compile(f"[a{re.escape(plain)}]{{1,{MAX_TOKEN_LENGTH}}}").fullmatch
     return [key for key in filterfalse(is_plain, keys) if not is_token(key)]

@@ -10,7 +10,7 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from itertools import chain, compress, groupby, islice
 from typing import NamedTuple
 
@@ -30,7 +30,8 @@ from covec.text.blocks import (
     string_parts,
 )
 from covec.text.characters import lower_case
-from covec.text.tokenizer import HOPELESS_LENGTH, LINE_END, MAX_TOKEN_LENGTH, Tokenizer
+from covec.text.splitters import Splitter
+from covec.text.tokenizer import LINE_END, MAX_TOKEN_LENGTH, Tokenizer
 
 Row = str | list[str] | None  # text, ready tokens, or a null
 
@@ -75,12 +76,10 @@ def split_text(
     held, last = "", "\n"
     for text in filter(None, texts):
         text, last = held + text, text[-1]
-        run = tokenizer.last_run(text)
-        # The separator before the last run waits with it, as NFC may join "=" to a mark.
-        cut = max(run - 1, 0)
-        held = text[cut : run + HOPELESS_LENGTH]
-        if cut:
-            yield _split(text[:cut], tokenizer, loops)
+        unfinished = tokenizer.splitter.unfinished(text)
+        held = text[unfinished]
+        if unfinished.start:
+            yield _split(text[: unfinished.start], tokenizer, loops)
     if ends_line and last != "\n":
         held += "\n"
     if held:
@@ -127,12 +126,17 @@ def _as_lines(rows: Iterable[str]) -> Iterator[str]:
 def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterator[TokenBlock]:
     tokens = chain.from_iterable(chain(filter(None, row), [""]) for row in rows)  # "" ends a line
     while batch := list(islice(tokens, BLOCK_LENGTH // 4)):
-        kept = [token for token in batch if len(token) <= MAX_TOKEN_LENGTH]
-        places = {"": LINE_END}
-        ids = np.array([places.setdefault(token, len(places) - 1) for token in kept], np.int32)
-        words = string_array(list(places)[1:])
-        too_long, ready = len(batch) - len(kept), len(kept) - kept.count("")
-        yield TokenBlock(ids, words, _capitalised(words, tokenizer), too_long, ready=ready)
+        block = _numbered_block(batch, tokenizer)
+        yield replace(block, ready=int(np.count_nonzero(block.ids != LINE_END)))
+
+
+def _numbered_block(tokens: list[str], tokenizer: Tokenizer) -> TokenBlock:
+    """Of tokens among which an empty one ends a line."""
+    kept = [token for token in tokens if len(token) <= MAX_TOKEN_LENGTH]
+    places = {"": LINE_END}
+    ids = np.array([places.setdefault(token, len(places) - 1) for token in kept], np.int32)
+    words = string_array(list(places)[1:])
+    return TokenBlock(ids, words, _capitalised(words, tokenizer), len(tokens) - len(kept))
 
 
 def _capitalised(words: pa.Array, tokenizer: Tokenizer) -> Flags:
@@ -141,12 +145,12 @@ def _capitalised(words: pa.Array, tokenizer: Tokenizer) -> Flags:
     return np.zeros(len(words), np.bool_)
 
 
-@cache
-def _byte_table(kind: str, lowers_case: bool) -> bytes:
+@lru_cache(maxsize=16)
+def _byte_table(splitter: Splitter, lowers_case: bool) -> bytes:
     """Turns ASCII separators but the line feed into spaces, and folds ASCII case."""
-    tokenizer, table = Tokenizer(kind), bytearray(range(256))
+    table = bytearray(range(256))
     for code in range(128):
-        if chr(code) != "\n" and not tokenizer.candidates(chr(code)):
+        if chr(code) != "\n" and not splitter.tokens(chr(code)):
             table[code] = ord(" ")
         elif lowers_case and chr(code) in string.ascii_uppercase:
             table[code] = ord(chr(code).lower())
@@ -154,13 +158,21 @@ def _byte_table(kind: str, lowers_case: bool) -> bytes:
 
 
 def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> TokenBlock:
-    if tokenizer.kind == "words" and "\u0338" in text:  # the only mark that joins a separator
+    splitter = tokenizer.splitter
+    if not splitter.splits_at_spaces:
+        return _split_by_lines(text, tokenizer)
+    if splitter.makes_words and "\u0338" in text:  # the only mark that joins a separator
         text = unicodedata.normalize("NFC", text)
-    table = _byte_table(tokenizer.kind, tokenizer.lowers_case and not tokenizer.counts_capitals)
-    places, cells = loops.cells(text, table, _USUAL_SEPARATORS if tokenizer.kind == "words" else "")
+    table = _byte_table(splitter, tokenizer.lowers_case and not tokenizer.counts_capitals)
+    places, cells = loops.cells(text, table, _USUAL_SEPARATORS if tokenizer.makes_words else "")
     meanings, starts, too_long = _read_cells(cells, tokenizer)
     dropped = int(too_long[places].sum()) if too_long.any() else 0
     return replace(meanings, ids=loops.expand(places, meanings.ids, starts), too_long=dropped)
+
+
+def _split_by_lines(text: str, tokenizer: Tokenizer) -> TokenBlock:
+    lines = map(tokenizer.splitter.tokens, text.split("\n"))
+    return _numbered_block(list(chain.from_iterable([*line, ""] for line in lines))[:-1], tokenizer)
 
 
 def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids, Ids]:
@@ -169,7 +181,7 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
     lengths = np.diff(offsets) - 1
     ends_line = codes[offsets[1:] - 1] == ord("\n")
     is_hard = lengths > MAX_TOKEN_LENGTH
-    if tokenizer.kind == "words":
+    if tokenizer.makes_words:
         is_hard[np.searchsorted(offsets, np.flatnonzero(codes > 127), side="right") - 1] = True
     is_token = (lengths > 0) & ~is_hard
 
@@ -178,7 +190,7 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
     spans = zip(offsets[hard].tolist(), offsets[hard + 1].tolist(), strict=True)
     # Case is lowered last, once the capitals have been seen.
     lowers_last = tokenizer.lowers_case and tokenizer.counts_capitals
-    read = tokenizer.written if lowers_last else tokenizer.candidates
+    read = tokenizer.splitter.cased_tokens if lowers_last else tokenizer.splitter.tokens
     found = [read(utf8[start:stop].decode()) for start, stop in spans]
     written = list(chain.from_iterable(found))
     tokens = list(map(lower_case, written)) if lowers_last else written

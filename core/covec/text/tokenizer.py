@@ -1,51 +1,71 @@
 """What a token is. Training and queries both take their tokens from this definition."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache, cached_property
-
-import regex
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import added
-from covec.text.characters import JOINERS, WORD_CHARACTER, lower_case, plain_spelling
+from covec.text import segmentation
+from covec.text.huggingface import HuggingFace
+from covec.text.splitters import (
+    MAX_TOKEN_LENGTH as MAX_TOKEN_LENGTH,
+)
+from covec.text.splitters import SegmentedWords, Splitter, Whitespace, Words, WordsRevision1
 
 # A version keeps its revision for good. To change what any text's tokens are, add one.
 NEWEST_REVISION = 2
+NAMED_KINDS = ("words", "whitespace", "icu")  # those that `--tokenizer` takes by name
 
-MAX_TOKEN_LENGTH = 256  # characters; longer tokens are dropped
-# A run this long is dropped whatever it would shrink to, so a reader need not see all of it.
-HOPELESS_LENGTH = 8 * MAX_TOKEN_LENGTH
 PHRASE_JOINT = "_"
 LINE_END = -1  # among token ids
 
-_FIRST_WORD_CHARACTER = rf"[\p{{L}}\p{{M}}\p{{N}}_{JOINERS}]"
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
-
-
-@cache
-def _runs_of(character: str) -> "regex.Pattern[str]":
-    return regex.compile(f"{character}+", regex.V1)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def well_formed(text: str) -> str:
+    """With U+FFFD for each half of a surrogate pair, which no encoding can store."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+@lru_cache(maxsize=16)
+def _splitter(kind: str, keep_case: bool, revision: int, definition: str | None) -> Splitter:
+    if definition is not None:
+        return HuggingFace(definition)
+    if kind == "whitespace":
+        return Whitespace()
+    if kind == "icu":
+        return SegmentedWords(not keep_case)
+    return (Words if revision > 1 else WordsRevision1)(not keep_case)
+
+
 @dataclass(frozen=True)
 class Tokenizer:
-    kind: str = "words"
+    """The stored identity of a tokeniser: equal records give equal tokens.
+
+    Its `splitter` holds the rules. Other modules ask that, or a property here, and never `kind`.
+    """
+
+    kind: str = "words"  # one of NAMED_KINDS, or "huggingface"
     keep_case: bool = False
     phrases: tuple[tuple[str, ...], ...] = ()
     revision: int = added(1)
     # Another tool joined phrases and left no list, so a text's New York is the key New_York.
     unlisted_phrases: bool = added(False)
+    icu_version: str | None = added(None)  # for "icu": the release whose dictionaries cut the text
+    # For "huggingface": the text of its tokenizer.json.
+    definition: str | None = field(default=None, repr=False, metadata={"added": True})
 
     def __post_init__(self) -> None:
-        if self.kind not in ("words", "whitespace"):
-            raise BadInputError(f"there is no tokenizer {self.kind!r}; use words or whitespace")
+        if self.kind not in (NAMED_KINDS if self.definition is None else ("huggingface",)):
+            raise BadInputError(
+                f"there is no tokenizer {self.kind!r}; use {', '.join(NAMED_KINDS)} or FILE.json"
+            )
         if not 1 <= self.revision <= NEWEST_REVISION:
             raise BadInputError(
                 f"the tokeniser's rules are revision {self.revision}, not 1 to {NEWEST_REVISION}"
@@ -59,11 +79,39 @@ class Tokenizer:
         cls, kind: str = "words", keep_case: bool = False, phrases: Iterable[Iterable[str]] = ()
     ) -> "Tokenizer":
         """One for new text. The plain constructor gives that of a store which names no revision."""
-        return cls(kind, keep_case, tuple(map(tuple, phrases)), NEWEST_REVISION)
+        icu = segmentation.icu_version() if kind == "icu" else None
+        return cls(kind, keep_case, tuple(map(tuple, phrases)), NEWEST_REVISION, icu_version=icu)
+
+    @classmethod
+    def from_definition(cls, definition: str) -> "Tokenizer":
+        return cls("huggingface", revision=NEWEST_REVISION, definition=definition)
+
+    @property
+    def splitter(self) -> Splitter:
+        return _splitter(self.kind, self.keep_case, self.revision, self.definition)
+
+    @property
+    def makes_words(self) -> bool:
+        """Whether tokens are words of a language, and not ids or pieces taken as written."""
+        return self.definition is None and self.splitter.makes_words
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether a token is whatever stands between white space."""
+        return self.kind == "whitespace"
+
+    @property
+    def segments(self) -> bool:
+        """Whether it cuts scripts that have no spaces into words."""
+        return self.kind == "icu"
 
     @property
     def lowers_case(self) -> bool:
-        return self.kind == "words" and not self.keep_case
+        return self.splitter.lowers_case
+
+    @property
+    def token_character(self) -> str:
+        return self.splitter.token_character
 
     @property
     def counts_capitals(self) -> bool:
@@ -71,64 +119,59 @@ class Tokenizer:
         return self.revision > 1
 
     @property
-    def token_character(self) -> str:
-        """A character class, for `regex.V1`."""
-        if self.kind == "whitespace":
-            return r"[^ \t\n\r\v\f]"
-        return WORD_CHARACTER if self.revision > 1 else _FIRST_WORD_CHARACTER
+    def may_cut_lines(self) -> bool:
+        """Whether the two sides of any space give the same tokens when they are read apart."""
+        return self.splitter.splits_at_spaces and not self.phrases
+
+    def suited_to(self, sample: str) -> "Tokenizer":
+        """For a new corpus with this sample: `words` becomes `icu` if the text needs it."""
+        may_segment = self.kind == "words" and self.revision > 1
+        if not (may_segment and segmentation.needs_segmentation(sample)):
+            return self
+        icu = replace(self, kind="icu", icu_version=segmentation.icu_version())
+        phrases = tuple(tuple(icu.candidates(" ".join(phrase))) for phrase in self.phrases)
+        return replace(icu, phrases=phrases)
+
+    def without_segmentation(self) -> "Tokenizer":
+        return replace(self, kind="words", icu_version=None) if self.segments else self
+
+    def library_mismatch(self) -> str | None:
+        """Why this machine may give other tokens than the one that made the record, if it may."""
+        if self.icu_version is None or self.icu_version == (here := segmentation.icu_version()):
+            return None
+        return (
+            f"the text was cut into words by ICU {self.icu_version}, and this machine has ICU "
+            f"{here}, which may cut it differently; install the same icu4py everywhere, or train "
+            "again from the whole corpus"
+        )
+
+    def summary(self) -> dict[str, object]:
+        """For `info`: the stored fields, with sizes in place of the long ones."""
+        added_fields = {
+            "revision": self.revision > 1 and self.revision,
+            "unlisted_phrases": self.unlisted_phrases,
+            "icu_version": self.icu_version,
+            "definition_bytes": self.definition and len(self.definition.encode()),
+        }
+        shown = {"kind": self.kind, "keep_case": self.keep_case, "phrases": len(self.phrases)}
+        return shown | {name: value for name, value in added_fields.items() if value}
 
     def split(self, text: str) -> list[str]:
         return [token for line in self.split_lines(text) for token in line]
 
     def split_lines(self, text: str) -> list[list[str]]:
         """The tokens of each line. No phrase spans a line end."""
-        lines = unify_line_ends(text).split("\n")
+        lines, tokens = unify_line_ends(well_formed(text)).split("\n"), self.splitter.tokens
         if not lines[-1]:
             lines.pop()
         return [
-            self._join_phrases([t for t in self.candidates(line) if len(t) <= MAX_TOKEN_LENGTH])
+            self._join_phrases([token for token in tokens(line) if len(token) <= MAX_TOKEN_LENGTH])
             for line in lines
         ]
 
     def candidates(self, text: str) -> list[str]:
         """The tokens before the length limit and the phrases are applied."""
-        if self.kind == "whitespace":
-            return self._run.findall(text)
-        if text.isascii():
-            return _ASCII_WORD.findall(text.lower() if self.lowers_case else text)
-        if self.revision == 1:
-            return self._first_candidates(text)
-        tokens = self.written(text)
-        return list(map(lower_case, tokens)) if self.lowers_case else tokens
-
-    def written(self, text: str) -> list[str]:
-        """The candidates of `words` since revision 2, before their case is lowered."""
-        tokens = (
-            run if run.isascii() or len(run) >= HOPELESS_LENGTH else plain_spelling(run)
-            for run in self._run.findall(text)
-        )
-        return list(filter(None, tokens))
-
-    def _first_candidates(self, text: str) -> list[str]:
-        text = unicodedata.normalize("NFC", text)
-        if self.lowers_case:
-            # Whether a sigma is final must depend on its own word alone.
-            text = self._run.sub(lambda run: run[0].lower(), text) if "Σ" in text else text.lower()
-            text = unicodedata.normalize("NFC", text)
-        runs = self._run.findall(text)
-        if JOINERS[0] not in text and JOINERS[1] not in text:
-            return runs
-        trimmed = (run if len(run) > MAX_TOKEN_LENGTH else run.strip(JOINERS) for run in runs)
-        return list(filter(None, trimmed))
-
-    def last_run(self, text: str) -> int:
-        """Where the token characters at the end of `text` begin; its length if there are none."""
-        match = regex.match(f"(?rV1){self.token_character}*", text)
-        return match.start() if match else len(text)
-
-    @property
-    def _run(self) -> "regex.Pattern[str]":
-        return _runs_of(self.token_character)
+        return self.splitter.tokens(well_formed(text))
 
     @cached_property
     def _prefixes(self) -> dict[tuple[str, ...], bool]:

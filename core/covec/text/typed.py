@@ -4,6 +4,7 @@ import unicodedata
 
 import regex
 
+from covec.text.segmentation import segment
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 
 # What a sentence puts around a word. Any other sign makes another word of it: c++, c#, .net, -1.
@@ -41,21 +42,23 @@ class Typing:
         tokens = self.tokenizer.split(word)
         if len(tokens) != 1:
             return None
-        if self.tokenizer.kind == "whitespace" or word.isalnum():
+        if not self.tokenizer.makes_words or word.isalnum():
             return tokens[0]
         is_short = max(map(len, self.tokenizer.candidates(word))) <= MAX_TOKEN_LENGTH
         return tokens[0] if is_short and self._whole.fullmatch(word, *edges(word)) else None
 
     def parts(self, text: str) -> list[str]:
         """Runs of token characters, runs of white space, and each sign between them."""
-        return self._parts.findall(text)
+        parts = self._parts.findall(text)
+        # Word by word, so that a key is found within a clause of a script without spaces.
+        return segment(parts) if self.tokenizer.segments else parts
 
     def plain_part(self, part: str) -> str:
         if part.isspace():
             return " "
         if part.isascii():
             return part.lower() if self.tokenizer.lowers_case else part
-        if self.tokenizer.kind == "whitespace":
+        if not self.tokenizer.makes_words:
             return unicodedata.normalize("NFC", part)
         if regex.match(self.tokenizer.token_character, part, regex.V1):
             return "".join(self.tokenizer.candidates(part))

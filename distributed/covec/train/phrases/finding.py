@@ -123,4 +123,4 @@ def find_phrases(
             read_array(store, rows)[enough],
             *counts[enough].T,
         )
-        return choose(evidence, are_ids=tokenizer.kind == "whitespace")
+        return choose(evidence, are_ids=not tokenizer.makes_words)
