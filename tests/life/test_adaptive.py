@@ -3,7 +3,7 @@ from distributed import Client, LocalCluster
 
 from covec.train import train
 from covec.train.cluster import connection
-from release.surface import lines
+from release.scene import lines
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from covec.store.files import Store, unique_name
 from covec.store.lease import live_holder
 from covec.train import Job, count, train
 from covec.train.cluster.memory import Budget
-from release.surface import lines
+from release.scene import lines
 
 BUSY = [(500, "InternalError"), (503, "ServiceUnavailable"), (503, "SlowDown")]
 SMALL = {"dim": 3, "sweeps": 1, "subwords": 0}

@@ -8,7 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from release.surface import unpack
+from release.scene import unpack
 
 PINS = (Path(__file__).parents[2] / "constraints.txt").read_text().splitlines()
 

@@ -8,7 +8,7 @@ import pytest
 
 from covec.formats import export, import_file
 from covec.train import train, update
-from release.surface import lines
+from release.scene import lines
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it cannot sync folders")
 

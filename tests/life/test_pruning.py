@@ -13,7 +13,7 @@ from covec.store.versions import Version
 from covec.train import Job, update
 from covec.train.job import driver, pruning
 from handmade import publish
-from release import surface
+from release import scene
 
 
 @pytest.fixture
@@ -70,10 +70,10 @@ def test_a_rollback_does_not_wait_for_a_job(store, covec):
 
 
 def test_a_job_does_not_undo_a_rollback_at_its_last_moment(tmp_path, client, covec, monkeypatch):
-    store = surface.unpack("updated", tmp_path)
+    store = scene.unpack("updated", tmp_path)
     after(monkeypatch, driver, "current_number", lambda: covec("promote", store, 1))
     with pytest.raises(Exception, match="version 1 became current after this job"):
-        update(surface.lines(5), store=store, client=client, sweeps=1)
+        update(scene.lines(5), store=store, client=client, sweeps=1)
     assert (Model.open(store).version, held(store)) == (1, [1, 2, 3])
 
 
@@ -101,8 +101,8 @@ def test_nothing_is_pruned_while_the_current_version_is_damaged(store, covec, ha
 @pytest.fixture
 def unfinished(tmp_path, covec):
     """An interrupted update of version 1, beside a version 2."""
-    surface.write_texts()
-    store = surface.unpack("stopped-in-sweeps", tmp_path)
+    scene.write_sources()
+    store = scene.unpack("stopped-in-sweeps", tmp_path)
     assert covec("regauge", store).returncode == 0
     return store
 

@@ -22,7 +22,7 @@ from covec.store.promotion import promote_stored
 from covec.store.versions import list_versions, open_target
 from covec.train import jobs, train, update
 from covec.train.job.pruning import prune
-from release.surface import lines
+from release.scene import lines
 
 SMALL = {"dim": 2, "sweeps": 1, "window": 2, "subwords": 0}
 STEPS = 16

@@ -4,21 +4,17 @@
 """
 
 import contextlib
-import datetime
+import http.client
 import inspect
 import io
 import json
 import pkgutil
 import shlex
-import shutil
 import socket
-from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
-import fsspec
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
-
-RECORDS = Path(__file__).parents[1] / "fixtures" / "release-0.1"
 
 
 def _flag_facts(command):
@@ -117,45 +113,30 @@ def run(line):
     return [f"exit {status}", *dict.fromkeys(keys)]
 
 
-def unpack(name, folder):
-    store = folder / f"{name}.covec"
-    shutil.unpack_archive(RECORDS / "stores" / f"{name}.zip", store)
-    return store
+def http_session(lines):
+    """The status and the JSON keys of the reply to each `METHOD PATH [BODY]`."""
+    from covec.server import Server
+
+    stores = ["plain.covec", "subwords.covec", "events.covec"]
+    with Server(stores, port=0, http_port=0, drain_seconds=0.1) as server:
+        for line in lines:
+            method, path, *body = line.split(" ", 2)
+            address = urlsplit(server.http_url).netloc
+            with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+                connection.request(method, path, *body)
+                reply = connection.getresponse()
+                content = reply.read()
+            has_keys = "json" in reply.getheader("Content-Type") and path != "/openapi.json"
+            keys = _key_paths(json.loads(content)) if has_keys else ()
+            yield {line: [f"status {reply.status}", *dict.fromkeys(keys)]}
 
 
-def lines(count, first=0):
-    """Lines on three topics, made without a random generator, whose streams may change."""
-    for line in range(first, first + count):
-        words = [f"w{(line * 7 + at * at * (line % 5 + 1)) % 10 * 3 + line % 3}" for at in range(9)]
-        yield " ".join([*words, ("Café", "New York", "exam\u00adple")[line % 3]])
-
-
-def set_scene(folder):
-    """The stores and files that the recorded command lines name."""
-    write_texts()
-    for name in ("plain", "subwords", "updated", "stopped-in-sweeps"):
-        unpack(name, folder)
-    next(unpack("imported", folder).glob("versions/*/*/vectors/c*")).write_bytes(b"damaged")
-    (folder / "imported.covec").rename(folder / "damaged.covec")
-    files = {
-        "a.txt": lines(60),
-        "b.txt": lines(30, 60),
-        "uses.txt": ["w1 w4 novel w7 w10", "w4 novel w13"],
-        "analogies.txt": [": topic", *(f"w{n} w{n + 3} w{n + 1} w{n + 4}" for n in range(12))],
-        "pairs.txt": [f"w{n} w{n + gap} {9 - gap}" for n in range(8) for gap in (1, 3)],
-        "relation.txt": [f"w{n} w{n + 3}" for n in range(12)],
-        "groups.txt": [f"w{n} topic{n % 3}" for n in range(30)],
-    }
-    for name, rows in files.items():
-        (folder / name).write_text("".join(f"{row}\n" for row in rows), "utf-8")
+def ranked(hits):
+    return {hit.word: [hit.score, hit.count] for hit in hits}
 
 
 def answers(model):
     """What a version says to each kind of query."""
-
-    def ranked(hits):
-        return {hit.word: [hit.score, hit.count] for hit in hits}
-
     facts = model.info()
     found = model.lookup(["w1", "CAFÉ", "New York", "absent"])
     embedded = model.embed(["w1 w2, Café", "exam\u00adple in New York"])
@@ -171,15 +152,29 @@ def answers(model):
         said["infer"] = model.infer("novel", ["w1 w4 novel w7 w10"]).vector.tolist()
     if facts["spelling"]:
         said["spelled"] = model.lookup(["w11x"], spelling=True).vectors.tolist()
+    if "pooling" in inspect.signature(model.embed).parameters:
+        texts = ["w1 w2 w11x, Café", "w4 in New York"]
+        said["weighted"] = model.embed(texts, pooling="weighted").vectors.tolist()
+    if facts.get("kind") == "sequences":
+        said["predict"] = ranked(model.predict(["w1", "w4"], 3))
+        said["seen"] = ranked(model.predict(["w1", "w4"], 3, keep_seen=True))
+        said["popular"] = ranked(model.predict(["absent"], 3))
+        said["in stock"] = ranked(model.predict(["w1", "w4"], 3, among_set="in-stock"))
     return said
 
 
-def attributes(model, job):
+def attributes():
     """The attributes of each kind of object that a program is handed."""
+    from covec import train
+    from covec.model import Model
+
+    model, job = Model.open("plain.covec"), train.Job("plain.covec")
     hits = model.neighbors("w1")
     objects = [model, job, job.status(), hits, hits[0], model.lookup(["w1"]), model.embed(["w1"])]
     objects.append(model.infer("novel", ["w1 novel w4"]))
-    inherited = {"Hits": dir(list)}
+    if hasattr(model, "predict"):
+        objects += [Model.open("events.covec").predict(["w1"]), train.plan("a.txt", dim=4)]
+    inherited = {"Hits": dir(list), "Prediction": dir(list)}
     return {
         (kind := type(each).__name__): [
             name for name in dir(each) if name[0] != "_" and name not in inherited.get(kind, ())
@@ -196,16 +191,3 @@ def errors():
         for name, kind in vars(module).items()
         if isinstance(kind, type) and issubclass(kind, module.CovecError)
     }
-
-
-# Files in memory, with a fixed date, give a store addresses and stamps that hold on any machine.
-TEXTS = {"memory://text/a.txt": (60, 0), "memory://text/b.txt": (30, 60)}
-SETTINGS = {"dim": 4, "window": 3, "min_count": 2, "sweeps": 4, "tolerance": 0}
-
-
-def write_texts():
-    for address, span in TEXTS.items():
-        with fsspec.open(address, "w", encoding="utf-8", newline="\n") as file:
-            file.writelines(f"{line}\n" for line in lines(*span))
-        written = fsspec.filesystem("memory").store[address.removeprefix("memory:/")]
-        written.created = written.modified = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)

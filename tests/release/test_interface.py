@@ -1,22 +1,23 @@
-"""A program written against the release keeps working. Additions are free."""
+"""A program written against any release keeps working. Additions are free."""
 
 import inspect
 import pkgutil
 
 import pytest
-import yaml
 
 from covec.client import Client
-from covec.model import Model
 from covec.server import Server
-from covec.train import Job, count, train, update
+from covec.train import count, train, update
 from covec.train.baselines import baseline
-from release import surface
-from release.surface import RECORDS
+from release import scene, surface
+from release.scene import RELEASES, recorded
 
-
-def recorded(name):
-    return yaml.safe_load((RECORDS / f"{name}.yaml").read_text("utf-8"))
+each_release = pytest.mark.parametrize("release", RELEASES)
+SIGNATURES = {
+    line: None
+    for folder in RELEASES.values()
+    for line in (folder / "signatures.txt").read_text().splitlines()
+}
 
 
 def lost(then, now):
@@ -27,20 +28,40 @@ def lost(then, now):
     return {subject: facts for subject, facts in gone.items() if facts or subject not in now}
 
 
+def lost_keys(steps, replies):
+    """The statuses and JSON keys of the recorded steps that the replies no longer have."""
+    gone = {}
+    for step, reply in zip(steps, replies, strict=True):
+        ((line, keys),) = reply.items()
+        # A value that was null or empty may have gained keys.
+        holders = [key[:at] for key in keys for at, mark in enumerate(key) if mark in ".["]
+        gone |= lost(step, {line: keys + holders})
+    return gone
+
+
+@pytest.fixture
+def in_scene(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scene.set_scene(tmp_path, release)
+
+
+@each_release
 @pytest.mark.parametrize("kind", ["flags", "proto", "errors"])
-def test_nothing_is_taken_away(kind):
-    assert lost(recorded(kind), getattr(surface, kind)()) == {}
+def test_nothing_is_taken_away(release, kind):
+    assert lost(recorded(release, kind), getattr(surface, kind)()) == {}
 
 
-def test_packages_and_answers_keep_their_names(tmp_path):
-    for package, names in recorded("exports").items():
+@each_release
+def test_packages_and_answers_keep_their_names(release, tmp_path, monkeypatch):
+    for package, names in recorded(release, "exports").items():
         for name in names:
             assert pkgutil.resolve_name(f"{package}:{name}")
-    store = surface.unpack("plain", tmp_path)
-    assert lost(recorded("attributes"), surface.attributes(Model.open(store), Job(store))) == {}
+    monkeypatch.chdir(tmp_path)
+    scene.set_scene(tmp_path, "cc37847")  # the first with a store of events
+    assert lost(recorded(release, "attributes"), surface.attributes()) == {}
 
 
-@pytest.mark.parametrize("line", (RECORDS / "signatures.txt").read_text().splitlines())
+@pytest.mark.parametrize("line", SIGNATURES)
 def test_every_released_call_still_binds(line):
     name, _, listed = line.removesuffix(")").partition("(")
     then = inspect.signature(eval(f"lambda {listed}: None")).parameters.values()
@@ -55,23 +76,21 @@ def test_every_released_call_still_binds(line):
             assert now.parameters[each.name].default == each.default, each.name
 
 
-def test_command_lines_keep_their_exit_statuses_and_json_keys(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    surface.set_scene(tmp_path)
-    gone = {}
-    for step in recorded("session"):
-        (line,) = step
-        printed = surface.run(line)
-        # A value that was null or empty may have gained keys.
-        holders = [key[:at] for key in printed for at, mark in enumerate(key) if mark in ".["]
-        gone |= lost(step, {line: printed + holders})
-    assert gone == {}
+@each_release
+def test_command_lines_keep_their_exit_statuses_and_json_keys(release, in_scene):
+    steps = recorded(release, "session")
+    assert lost_keys(steps, ({line: surface.run(line)} for (line,) in steps)) == {}
 
 
-def test_keyword_options_are_still_taken(tmp_path, monkeypatch, client):
+@pytest.mark.parametrize("release", [each for each in RELEASES if recorded(each, "http")])
+def test_http_routes_keep_their_statuses_and_json_keys(release, in_scene):
+    steps = recorded(release, "http")
+    assert lost_keys(steps, surface.http_session(line for (line,) in steps)) == {}
+
+
+@pytest.mark.parametrize("release", ["7d3f047"])
+def test_keyword_options_are_still_taken(in_scene, tmp_path, client):
     """Those that the release took as `**options`, where a signature says nothing."""
-    monkeypatch.chdir(tmp_path)
-    surface.set_scene(tmp_path)
     (tmp_path / "phrases.txt").write_text("new york\n")
     (tmp_path / "words.txt").write_text("".join(f"w{n}\n" for n in range(25)))
     place = {"client": client, "scheduler": None, "workers": None, "memory_limit": None}
@@ -84,7 +103,7 @@ def test_keyword_options_are_still_taken(tmp_path, monkeypatch, client):
     fitting |= {"ridge": 0.1, "vectors": "sum", "subwords": None, "seed": 1}
 
     def rows():
-        yield from surface.lines(9)
+        yield from scene.lines(9)
         assert surface.run("prune all.covec --keep 1") == ["exit 3"]  # the job holds the store
 
     job = count("a.txt", job_id="counting", **reading, **counting)

@@ -1,21 +1,28 @@
-"""Stores that the release wrote open whole, answer as they did, update and resume."""
+"""Stores that each release wrote open whole, answer as they did, update and resume."""
 
 import numpy as np
 import pytest
-import yaml
 
 from covec.formats import import_file
 from covec.model import Model
+from covec.store.sets import list_sets
 from covec.train import Job, train, update
-from release import surface
-from release.surface import RECORDS, SETTINGS, TEXTS
+from release import scene, surface
+from release.scene import LOGS, RELEASES, SETTINGS, TEXTS, recorded, unpack
 
-ANSWERS = yaml.safe_load((RECORDS / "answers.yaml").read_text("utf-8"))
+ANSWERS = {release: recorded(release, "answers") for release in RELEASES}
+
+each_release = pytest.mark.parametrize("release", RELEASES)
+
+
+def each_store(is_wanted):
+    stores = [(release, name) for release in RELEASES for name in ANSWERS[release]]
+    return pytest.mark.parametrize("release, name", [row for row in stores if is_wanted(row[1])])
 
 
 @pytest.fixture(scope="module", autouse=True)
-def texts():
-    surface.write_texts()
+def sources():
+    scene.write_sources()
 
 
 def flat(value):
@@ -28,7 +35,6 @@ def flat(value):
 
 def assert_answers(model, expected, within):
     said = surface.answers(model)
-    assert said.keys() == expected.keys()
     for query, answer in expected.items():
         assert flat(said[query]) == pytest.approx(flat(answer), abs=within), query
 
@@ -39,60 +45,85 @@ def in_its_space(model, expected):
     return {**expected, "version": [number, model.space, *rest]}
 
 
-@pytest.mark.parametrize("name", ["plain", "subwords", "imported", "updated"])
-def test_it_is_whole_and_answers_as_it_did(name, tmp_path, covec):
-    store = surface.unpack(name, tmp_path)
+@each_store(lambda name: not name.startswith("stopped"))
+def test_it_is_whole_and_answers_as_it_did(release, name, tmp_path, covec):
+    store = unpack(name, tmp_path, release)
     model = Model.open(store)
     model.warm()
-    assert_answers(model, ANSWERS[name], 1e-4)
+    assert_answers(model, ANSWERS[release][name], 1e-4)
     for version in range(1, model.version + 1):
         assert covec("promote", store, version).returncode == 0  # which verifies it
     assert covec("prune", store, "--keep", 1).returncode == 0
-    assert_answers(Model.open(store), ANSWERS[name], 1e-4)
+    assert_answers(Model.open(store), ANSWERS[release][name], 1e-4)
 
 
-@pytest.mark.parametrize("name", ["plain", "subwords", "updated"])
-def test_it_is_updated_by_its_own_rules(name, tmp_path, client):
-    store = surface.unpack(name, tmp_path)
-    old, more = Model.open(store), ["New York exam\u00adple novel w1"] * 3
-    new = update(iter(more), store=store, client=client)
+def assert_follows(old, new, added):
+    """`new` is an update of `old`, with these counts added."""
     assert (new.version, new.space) == (old.version + 1, old.space)
-    assert new.info()["spelling"] == (name == "subwords")
+    assert new.info()["spelling"] == old.info()["spelling"]
     before, after = (dict(zip(m.words, m.counts.tolist(), strict=True)) for m in (old, new))
-    added = ["new_york", "exam", "ple", "novel", "w1"]
-    assert after == before | {word: before.get(word, 0) + 3 for word in added}
+    assert after == before | {word: before.get(word, 0) + count for word, count in added.items()}
     cosines = np.vecdot(*(model.lookup(old.words, unit=True).vectors for model in (old, new)))
     assert cosines.mean() > 0.9
 
 
-def test_its_sources_are_still_known(tmp_path, client):
-    store = surface.unpack("updated", tmp_path)
+@each_store(lambda name: name in ("plain", "subwords", "updated", "high-quality", "phrases"))
+def test_it_is_updated_by_its_own_rules(release, name, tmp_path, client):
+    store = unpack(name, tmp_path, release)
+    old = Model.open(store)
+    new = update(iter(["New York exam\u00adple novel w1"] * 3), store=store, client=client)
+    added = ["novel", "w1", *(["new", "york"] if name == "high-quality" else ["new_york"])]
+    added += ["exam", "ple"] if release == "7d3f047" else ["example"]  # it cut at soft hyphens
+    assert_follows(old, new, dict.fromkeys(added, 3))
+
+
+@each_store(lambda name: name == "events")
+def test_a_log_is_updated_with_its_columns_and_keeps_its_sets(release, name, tmp_path, client):
+    store = unpack(name, tmp_path, release)
+    old, sets = Model.open(store), list_sets(store)
+    new = update(list(LOGS), store=store, client=client)
+    items = [row.split(",")[1] for row in scene.events(30, 60)][1:]
+    assert_follows(old, new, {item: items.count(item) for item in items})
+    assert list_sets(store) == sets
+    assert {hit.word for hit in new.predict(["w1"], among_set="in-stock")} == {
+        "w2",
+        "w7",
+        "w10",
+        "w13",
+    }
+
+
+@each_release
+def test_its_sources_are_still_known(release, tmp_path, client):
+    store = unpack("updated", tmp_path, release)
     assert update(list(TEXTS), store=store, client=client).version == 2
     dropped = update(drop=["b.txt"], store=store, client=client)
     assert (dropped.cooccurrence() != Model.open(store, 1).cooccurrence()).nnz == 0
 
 
-def test_an_imported_store_takes_more_versions(tmp_path):
-    store = surface.unpack("imported", tmp_path)
+@each_release
+def test_an_imported_store_takes_more_versions(release, tmp_path):
+    store = unpack("imported", tmp_path, release)
     (tmp_path / "more.vec").write_text("2 2\na 1 0\nb 0 1\n")
     assert import_file(tmp_path / "more.vec", store, "word2vec")["version"] == 2
-    assert_answers(Model.open(store, 1), ANSWERS["imported"], 1e-4)
+    assert_answers(Model.open(store, 1), ANSWERS[release]["imported"], 1e-4)
 
 
-@pytest.mark.parametrize("stage", ["tokenise", "count", "sweeps"])
-def test_an_unfinished_job_ends_as_it_would_have(stage, tmp_path, client, covec):
-    store = surface.unpack(f"stopped-in-{stage}", tmp_path)
+@each_store(lambda name: name.startswith("stopped"))
+def test_an_unfinished_job_ends_as_it_would_have(release, name, tmp_path, client, covec):
+    store = unpack(name, tmp_path, release)
     assert covec("prune", store, "--keep", 1).returncode == 0
     job = Job(store)
-    assert (job.status().state, job.status().stage) == ("interrupted", stage)
+    assert (job.status().state, job.status().stage) == ("interrupted", name.split("-")[2])
     model = job.resume(client=client).wait()
     assert Model.open(store).version == model.version
-    expected = ANSWERS[f"stopped-in-{stage}"]
+    expected = ANSWERS[release][name]
     # Another processor rounds differently, so the factors are close, not equal.
-    assert_answers(model, expected if stage == "sweeps" else in_its_space(model, expected), 5e-3)
+    assert_answers(model, expected if model.version > 1 else in_its_space(model, expected), 5e-3)
 
 
-def test_a_retry_with_its_job_id_resumes(tmp_path, client):
-    store = surface.unpack("stopped-in-tokenise", tmp_path)
+@each_release
+def test_a_retry_with_its_job_id_resumes(release, tmp_path, client):
+    store = unpack("stopped-in-tokenise", tmp_path, release)
     model = train(list(TEXTS), store=store, job_id="first", client=client, **SETTINGS)
-    assert_answers(model, in_its_space(model, ANSWERS["stopped-in-tokenise"]), 5e-3)
+    assert_answers(model, in_its_space(model, ANSWERS[release]["stopped-in-tokenise"]), 5e-3)
