@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from covec.store.counts import open_counts
 from covec.store.versions import open_target
+from covec.train.alignment import aligned_zeros, bfloat16_width, padded_width
 from covec.train.cluster.memory import Allowance
 from covec.train.solver.bands import shares_of
-from covec.train.solver.kernels.cells import narrow, narrow_width, pass_over_cells
-from covec.train.solver.kernels.rows import aligned_zeros, padded_width, tiles_of
+from covec.train.solver.kernels.cells import narrow, pass_over_cells
+from covec.train.solver.kernels.rows import tiles_of
 from covec.train.solver.loading import load_band
 from covec.train.solver.problem import WORDS, Plan
 from harness import print_table
@@ -42,7 +43,7 @@ def main():
     ]
     vectors, products = (aligned_zeros(counts.size, width) for _ in range(2))
     vectors[:] = 0.1
-    narrow(vectors, fixed := aligned_zeros(counts.size, narrow_width(width)).view(np.uint32))
+    narrow(vectors, fixed := aligned_zeros(counts.size, bfloat16_width(width)).view(np.uint32))
 
     def one_pass():
         for rows, cells in bands:

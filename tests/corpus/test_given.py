@@ -28,36 +28,35 @@ def folder(tmp_path, monkeypatch):
         "gs://bucket/my texts",
         "https://example.org/my texts/part one",
         "https://example.org/my texts.gz",
-        "My Texts/*",
-        "my texts/**/part *",
+        "old texts/*",
+        "old texts/**/a",
         "old text?",
-        "my texts/*/part one",
-        "~/my texts",
-        "my texts.txt",
         "old texts",
+        "missing.txt",
     ],
 )
-def test_a_url_glob_or_path_is_never_text(name):
+def test_a_url_a_glob_that_matches_or_a_path_is_never_text(name):
     assert classify([name]) == ([name], None)
     assert classify((name, "a.txt")) == ([name, "a.txt"], None)
+
+
+@pytest.mark.parametrize("corpus", [["My Texts"], ["old txets"], ["my texts/", "Other Texts"]])
+def test_a_few_texts_that_may_be_mistyped_paths_get_a_notice(corpus, caplog):
+    assert classify(corpus) == ([], corpus)
+    assert f"{corpus[0]!r} names no file" in caplog.text and "Files(" in caplog.text
 
 
 @pytest.mark.parametrize(
     "corpus",
     [
-        ["My Texts"],
-        ["old txets"],
-        ["my texts/"],
-        ["C:\\my texts"],
-        ["my texts/", "Other Texts"],
-        ["My Texts/*", *SENTENCES],
-        ["my texts/part one", "my texts/part two"],
+        ["old texts", "old txets"],
+        ["old texts/*", *SENTENCES],
         ["s3://bucket/My Texts/", *SENTENCES],
         [Path("my texts"), *SENTENCES],
         iter(["old texts/a"]),
         {"s3://bucket/My Texts/"},
         np.array(["old texts"]),
-        pd.Series(["./my texts"]),
+        pd.Series(["./old texts"]),
     ],
 )
 def test_a_doubtful_corpus_is_refused_with_the_way_to_say(corpus):
@@ -70,6 +69,7 @@ def test_a_doubtful_corpus_is_refused_with_the_way_to_say(corpus):
     [
         SENTENCES,
         ["hello world"],
+        ["I like Node.js", "it costs 3.50"],
         ["Is it 5 * 3?", "This and/or that.", "See [1] for more"],
         ["https://example.org/a what a day", "so it is"],
         [*SENTENCES * 10, "https://example.org/a", "old texts", "yes"],

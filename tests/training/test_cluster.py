@@ -21,7 +21,7 @@ from covec.store.jobs import JobRecord
 from covec.train import Job, train
 from covec.train.cluster.cache import cache_of
 from covec.train.counting.stages import make_counts
-from covec.train.job import driver
+from covec.train.kinds import windows
 
 SETTINGS = {"dim": 8, "min_count": 1, "sweeps": 4, "tolerance": 0}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]
@@ -162,12 +162,12 @@ def test_a_worker_paused_by_its_cache_is_revived(corpus, store, tmp_path):
         job = {"client": client, **SETTINGS, "sweeps": 1}
         with pytest.MonkeyPatch.context() as patch:
 
-            def pause_first(runner, request):
+            def pause_first(runner, *arguments):
                 client.run(fill_cache)
                 until(lambda: client.scheduler_info()["workers"][worker]["status"] == "paused")
-                return make_counts(runner, request)
+                return make_counts(runner, *arguments)
 
-            patch.setattr(driver, "make_counts", pause_first)
+            patch.setattr(windows, "make_counts", pause_first)
             assert train(corpus / "0.txt.gz", store=store, **job).version == 1
 
 

@@ -8,10 +8,11 @@ from corpora import bits, topical_lines, write_text
 from covec.model.exact import unit
 from covec.store.versions import open_target
 from covec.train import Job, train, update
+from covec.train.alignment import bfloat16_width
 from covec.train.cluster.memory import Allowance, Budget
 from covec.train.solver import bands, half_sweep, loading, sweeps
 from covec.train.solver import problem as plan
-from covec.train.solver.kernels.cells import narrow, narrow_width, pass_over_cells
+from covec.train.solver.kernels.cells import narrow, pass_over_cells
 from covec.train.solver.kernels.weights import Weighed, sampled
 
 OPTIONS = {"dim": 6, "subwords": False, "min_count": 1}
@@ -152,7 +153,7 @@ def test_a_narrowed_factor_is_the_same_one_rounded(width):
     rng = np.random.default_rng(width)
     Z, vectors = rng.normal(size=(2, 11, width)).astype(np.float32)
     Z[:, -1] = 1
-    narrowed = np.empty((len(Z), narrow_width(width)), np.uint32)
+    narrowed = np.empty((len(Z), bfloat16_width(width)), np.uint32)
     narrow(Z, narrowed)
     # With one cell of pull -1 in each row, a pass adds that cell's z.
     cells = np.arange(11), np.arange(1, 12), np.arange(11, dtype=np.int32)

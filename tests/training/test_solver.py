@@ -9,6 +9,7 @@ from covec.model.objective import Smoothed, UnseenTerms
 from covec.store.cells import Cells
 from covec.store.versions import open_target
 from covec.train import train
+from covec.train.alignment import aligned_zeros, padded_width
 from covec.train.cluster.memory import Allowance, Budget
 from covec.train.solver import factors
 from covec.train.solver.kernels import rows, rows_plain, weights
@@ -67,7 +68,7 @@ def test_the_kernel_takes_its_plain_twins_steps_across_tiles_and_windows(
     counts = Cells(sparse.indptr.astype(np.int64), sparse.indices, sparse.data)
     cells = weights.weigh([counts.rows(0, 8), counts.rows(8, size)], Smoothed(0.5), *terms)
     monkeypatch.setattr(rows, "tiles_of", lambda *_: np.array([5, 33, size]))
-    Z, vectors = (rows.aligned_zeros(size, rows.padded_width(dim)) for _ in range(2))
+    Z, vectors = (aligned_zeros(size, padded_width(dim)) for _ in range(2))
     Z[:, : dim + 2] = rng.normal(0, 0.3, (size, dim + 2))
     Z[:, dim] = vectors[:, dim + 1] = 1
 

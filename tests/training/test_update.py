@@ -10,8 +10,8 @@ from covec.model import Model
 from covec.store.files import Store
 from covec.store.versions import open_target
 from covec.train import Job, count, train, update
-from covec.train.job import driver
 from covec.train.job.pruning import prune
+from covec.train.kinds import text as text_kind
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_a_job_resumed_late_does_not_undo_a_newer_version(client, store, weeks, 
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(driver, "fit_version", interrupt)
+        patch.setattr(text_kind, "fit_factors", interrupt)
         update(weeks[4], store=store, client=client, job_id="late")
     count(store=store, client=client)
     assert prune(Store(store), 1, tokens=False, dry_run=False) == ([], [])

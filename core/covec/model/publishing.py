@@ -39,11 +39,6 @@ class Stream(NamedTuple):
     rows: Iterable[Sequence[NDArray[Any]]]  # the next of each array
 
 
-def inherited_whitening(parent: Version) -> Stream:
-    """What a version takes over from its parent in the same space."""
-    return Stream([WHITENING], parent.dim + 1, zip(map(whitening_of, [parent])))
-
-
 @dataclass(frozen=True)
 class _Claim:
     owner: str
@@ -108,7 +103,7 @@ class Draft:
         if description.parent is not None and WHITENING not in arrays:
             parent = open_version(self.store, description.parent)
             if parent.description.space == description.space:
-                streams.append(inherited_whitening(parent))
+                streams.append(Stream([WHITENING], parent.dim + 1, [(whitening_of(parent),)]))
         self.write_streams(streams)
         store, prefix = self.store, folder_of(self.number)
         self._lease.require()

@@ -101,22 +101,6 @@ class Counting(Settings):
         return share / abs(offset) if self.weighting == "harmonic" else share
 
 
-# Where the defaults of a kind of corpus differ from those declared. Items are ids: each one may
-# be asked about, and neither case nor spelling means anything.
-KIND_DEFAULTS = {
-    "text": Chosen({}),
-    "sequences": Chosen(
-        {
-            "tokenizer": "whitespace",
-            "kind": "sequences",
-            "min_count": 1,
-            "window": 50,
-            "backward": 0.05,
-        }
-    ),
-}
-
-
 @dataclass(frozen=True, kw_only=True)
 class Stopping(Settings):
     sweeps: int = setting(15, "The most sweeps to run.", low=1)

@@ -30,7 +30,7 @@ from covec.store.records import Record, as_json, digest, from_json
 
 # The newest. A document names the oldest that can read it: its record's `FORMAT`, or else 1.
 # So servers of an earlier release go on following a store.
-FORMAT = 2
+FORMAT = 3
 _MARKER = "covec.json"
 _SCRATCH = "scratch/"
 _FLEETING = _SCRATCH, "lease/"  # what a power cut may take, as it is made again

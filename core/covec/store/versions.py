@@ -65,6 +65,7 @@ class Description:
     job: str | None = None
     training: Training = field(default_factory=Training)
     chosen: Fitting | None = added(None)  # as given to `train`, before anything was derived
+    least_format: int = added(1)  # of a release that reads it rightly; an older one refuses it
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Manifest:
     created: str
     description: Description
     arrays: dict[str, ArrayRef]
+
+    @property
+    def FORMAT(self) -> int:
+        return self.description.least_format
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from covec.train.api import count, find_phrases, plan, train, update
 from covec.train.forecast.result import Forecast
-from covec.train.ingest.corpus import Files, Texts
+from covec.train.ingest.given import Files, Texts
 from covec.train.job.handle import Job, jobs
 
 __all__ = [

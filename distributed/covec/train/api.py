@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import logging
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from covec.store.jobs import JobRecord
 from covec.store.lease import busy_error, live_holder
 from covec.store.records import digest
 from covec.train.forecast.result import Forecast
+from covec.train.ingest.given import STANDARD_INPUT, classify
 from covec.train.job.handle import Job
 from covec.train.phrases import Found, Phrase
 
@@ -45,10 +47,9 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
     # Dask and numba take a second to import, which those who only watch a job need not pay.
     from covec.train.cluster.connection import Cluster
     from covec.train.forecast.disk_check import require_disk
-    from covec.train.ingest.given import classify
-    from covec.train.job import arguments
     from covec.train.job.launch import submit
-    from covec.train.job.request import find_submission
+    from covec.train.kinds import kind_asked
+    from covec.train.request import find_submission
 
     chosen.require_known(command, _SETTINGS[command])
     submitting, cluster = chosen.over(Submitting()), chosen.over(Cluster())
@@ -75,7 +76,7 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
 
     if holder := live_holder(store):
         raise busy_error(store, holder.name)
-    request = arguments.REQUESTS[command](store, given, chosen)
+    request = kind_asked(command, store, given, chosen).request_of(command, store, given, chosen)
     if submitting.disk_check:
         require_disk(store, request, cluster)
     record = submit(store, command, asked, request, given.stream, cluster=cluster, job_id=job_id)
@@ -178,13 +179,19 @@ def plan(corpus: Any = None, *, store: Location | None = None, **options: Any) -
     """
     from covec.train.cluster.connection import Cluster
     from covec.train.forecast.forecasting import forecast
-    from covec.train.ingest.given import classify
-    from covec.train.job.arguments import plan_request
+    from covec.train.kinds import kind_asked
 
-    chosen, opened = Chosen(options), None if store is None else Store(store)
+    chosen, given = Chosen(options), classify(corpus)
     chosen.require_known("plan", TrainSettings)
     cluster = chosen.over(Cluster())
-    return forecast(plan_request(opened, classify(corpus), chosen), cluster, opened)
+    if given.stream is not None:
+        what = "standard input" if given.stream is STANDARD_INPUT else "a corpus in Python"
+        raise BadInputError(f"{what} cannot be sampled; save it to files, and plan from those")
+    if not given.paths:
+        raise BadInputError("give the corpus to plan for: files, folders, globs or URLs")
+    opened = Store(os.devnull if store is None else store)  # no file of a corpus lies in either
+    request = kind_asked("plan", opened, given, chosen).request_of("plan", opened, given, chosen)
+    return forecast(request, cluster, None if store is None else opened)
 
 
 def phrases_of(corpus: Any, location: Location | None, chosen: Chosen) -> list[Phrase]:

@@ -7,8 +7,7 @@ from covec.contract.errors import BadInputError
 from covec.settings.declaring import added
 from covec.settings.training import Fitting
 from covec.store.counts import BLOCK_CELLS, BLOCK_ROWS
-from covec.train.solver.kernels.cells import narrow_width
-from covec.train.solver.kernels.rows import padded_width
+from covec.train.alignment import bfloat16_width, padded_width
 
 MB = 1_000_000
 WINDOW_BYTES = 32 << 20  # of the fixed factor that a task maps at once
@@ -38,7 +37,7 @@ class Allowance(NamedTuple):
 
 
 def fixed_width(dim: int, is_narrow: bool) -> int:
-    return narrow_width(padded_width(dim)) if is_narrow else padded_width(dim)
+    return bfloat16_width(padded_width(dim)) if is_narrow else padded_width(dim)
 
 
 def fixed_bytes(size: int, dim: int, is_narrow: bool = False) -> int:

@@ -13,8 +13,8 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
+from covec.train.alignment import aligned_zeros
 from covec.train.compiling import kernel, prefetch
-from covec.train.solver.kernels.rows import aligned_zeros
 
 COLUMNS = 16
 

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.model.blend import Blend
+from covec.model.blend import BLEND, Blend, blend_of
 from covec.model.exact import unit
-from covec.store.arrays import read_array
+from covec.store.arrays import read_array, write_array
 from covec.store.counts import Counts
-from covec.store.files import Store
-from covec.store.versions import Version
+from covec.store.files import Store, unique_name
+from covec.store.versions import open_version
+from covec.train.cluster.tasks import Runner
 from covec.train.features.ngrams import Span
-from covec.train.features.regression import Inputs, Recipe
-from covec.train.job.request import Request
+from covec.train.features.regression import Inputs, Recipe, fit_spelling, store_inputs
+from covec.train.publishing import Contents
+from covec.train.request import Request
+from covec.train.solver.fitting import Fit
 from covec.train.solver.kernels.cells import Floats
 
 # β of an ordinary word at 100 dimensions. Spelling predicts less of a longer vector.
@@ -39,15 +42,21 @@ def _is_prose(counts: Counts) -> bool:
     return is_text and counts.tokenizer.kind == "words" and counts.capitals is not None
 
 
-def chosen_subwords(request: Request, counts: Counts, parent: Version | None) -> float | None:
-    """The value of `--subwords` that applies, or None for no spelling."""
+def _parent_blend(runner: Runner, request: Request) -> Blend | None:
+    return blend_of(open_version(runner.store, request.parent)) if request.parent else None
+
+
+def chosen_subwords(runner: Runner, request: Request, counts: Counts) -> float | None:
+    """The value of `--subwords` that applies, or None. Refuses workers that are too small."""
+    parent = open_version(runner.store, request.parent) if request.parent else None
     fitting = parent.fitting if parent else request.fitting
     assert fitting is not None
-    if not request.chooses_blend:
-        return fitting.subwords
-    if fitting.subwords is None:
-        return 1.0 if _is_prose(counts) else None
-    return fitting.subwords or None
+    if request.chooses_blend:
+        is_usual = fitting.subwords is None and _is_prose(counts)
+        return 1.0 if is_usual else fitting.subwords or None
+    if fitting.subwords is not None and _parent_blend(runner, request) is None:
+        runner.budget.check_spelling(counts.size)
+    return fitting.subwords
 
 
 def _spelling_tells(store: Store, words: NDArray[Any], inputs: Inputs) -> bool:
@@ -107,3 +116,26 @@ def uniform_recipe(subwords: float, size: int) -> Recipe:
     """That of versions with no blend, which their updates must keep to stay in their space."""
     ones = np.ones(size, np.float32)
     return Recipe(ones, ones * np.float32(subwords), ridge=0.3, steps=15)
+
+
+def with_spelling(runner: Runner, request: Request, fit: Fit, contents: Contents) -> Contents:
+    """With n-gram vectors, and with word vectors that blend them in, if the version is spelled."""
+    if (subwords := fit.settings.subwords) is None:
+        return contents
+    store, counts, blend = runner.store, fit.counts, _parent_blend(runner, request)
+    with runner.progress.stage("spelling"):
+        listed, capitals = counts.words, None
+        if not fit.present.all():
+            listed = write_array(store, f"{runner.scratch}/{unique_name()}", fit.words)
+        if counts.capitals:
+            capitals = read_array(store, counts.capitals)[fit.present] / fit.frequencies.clip(1)
+        spans = spans_of(fit.words) if blend or request.chooses_blend else [(0, len(fit.words))]
+        inputs = store_inputs(runner, listed, spans, fit.factors, fit.present, fit.vectors_kind)
+        if request.chooses_blend:
+            blend = choose_blend(store, counts, fit.words, inputs, capitals, subwords)
+        if blend is None:
+            recipe = uniform_recipe(subwords, len(fit.words))
+        else:
+            recipe = blended_recipe(blend, fit.words, fit.frequencies, capitals)
+            contents = contents.with_settings(**{BLEND: blend})
+        return contents.with_streams(fit_spelling(runner, inputs, recipe).streams(store))

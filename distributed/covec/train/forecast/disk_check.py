@@ -17,7 +17,7 @@ from covec.train.forecast.result import size_text
 from covec.train.forecast.sample import take_sample
 from covec.train.forecast.workers import expected_budget
 from covec.train.forecast.workload import Workload, workload_of
-from covec.train.job.request import Request
+from covec.train.request import Request
 
 _PACKED_TOKENS_A_BYTE, _PLAIN_TOKENS_A_BYTE = 1.0, 0.3
 _REPEATS = 4  # a sample does not show that all of a corpus is there so many times

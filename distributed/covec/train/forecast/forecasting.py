@@ -17,7 +17,7 @@ from covec.train.forecast.sample import take_sample
 from covec.train.forecast.speed import measure_speed
 from covec.train.forecast.workers import cache_room, expected_budget, least_limit, peak_memory
 from covec.train.forecast.workload import workload_of
-from covec.train.job.request import Request
+from covec.train.request import Request
 
 
 def _readers(request: Request) -> int:

@@ -21,7 +21,7 @@ from covec.text.joining import join_phrases
 from covec.text.tokenizer import LINE_END, Tokenizer
 from covec.train.forecast.excerpts import Sampler, Stretch
 from covec.train.ingest.parts import blocks_of, read_rows
-from covec.train.job.request import Request
+from covec.train.request import Request
 
 SAMPLE_BYTES = 12 << 20
 _BYTES_A_TOKEN = 16  # a table that takes more has mostly other columns, and is sampled again

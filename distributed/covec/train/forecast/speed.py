@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from covec.model.objective import UnseenTerms, objective_of
 from covec.settings.training import Fitting
+from covec.train.alignment import aligned_zeros, padded_width
 from covec.train.forecast.growth import count_blocks
 from covec.train.solver.kernels.cells import Floats
-from covec.train.solver.kernels.rows import Problem, aligned_zeros, improve, padded_width
+from covec.train.solver.kernels.rows import Problem, improve
 from covec.train.solver.kernels.weights import weigh
 
 _TOKENS, _WORDS, _WINDOW = 200_000, 20_000, 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from covec.contract.errors import BadInputError
 from covec.train.cluster.memory import Budget
 from covec.train.forecast.growth import Growth, Size
-from covec.train.job.request import Request
+from covec.train.request import Request
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from covec.store.tokens import KeptSource, manifest_key, write_packed_words
 from covec.text.blocks import dictionary_of, to_packed
 from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner
-from covec.train.job.request import STANDARD_INPUT
+from covec.train.ingest.given import STANDARD_INPUT
 
 _REVISION = 1  # raise it when the same file would give other events, so that none are reused
 _PIECE_ITEM_BYTES = 16 << 20  # with PIECE_EVENTS, this bounds a reader's memory

@@ -13,10 +13,10 @@ from covec.store.files import Store, unique_name
 from covec.store.records import digest
 from covec.store.tokens import KeptSource, Tokens
 from covec.text.tokenizer import Tokenizer
+from covec.train.ingest.given import STANDARD_INPUT
 from covec.train.ingest.parts import read_rows, read_standard_input
 from covec.train.ingest.pieces import report_skipped
 from covec.train.ingest.tokenising import save_tokens, write_pieces
-from covec.train.job.request import STANDARD_INPUT
 
 
 def _write_rows(store: Store, tokens_id: str, rows: Any, tokenizer: Tokenizer) -> Tokens:

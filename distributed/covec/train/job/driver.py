@@ -11,7 +11,7 @@ from covec.contract.errors import (
     DamagedStoreError,
     RetryableError,
 )
-from covec.store.counts import mark_latest
+from covec.store.counts import mark_latest, open_counts
 from covec.store.jobs import JobCancelledError, JobRecord
 from covec.store.lease import Lease
 from covec.store.promotion import promote
@@ -21,11 +21,11 @@ from covec.train.cluster.connection import budget_of, naming_outages
 from covec.train.cluster.memory import Budget
 from covec.train.cluster.progress import Progress
 from covec.train.cluster.tasks import Runner
-from covec.train.counting.stages import make_counts
-from covec.train.job.request import Promotion, Request, read_request
+from covec.train.kinds import kind_of
+from covec.train.kinds.windows import keep_text
 from covec.train.phrases import Found
-from covec.train.phrases.stages import search, with_phrases, with_stream_joined
-from covec.train.publishing import fit_version
+from covec.train.phrases.stages import search
+from covec.train.request import Promotion, Request, read_request
 
 
 def _budget(record: JobRecord, client: Client) -> Budget:
@@ -65,28 +65,20 @@ def _promote(version: Version, replaces: int | None) -> None:
 def _run_stages(runner: Runner, record: JobRecord, request: Request) -> None:
     store, progress = runner.store, runner.progress
     if request.phrase_search == "list":
-        store.replace(record.key("phrases"), Found(search(runner, request)[1]))
+        found = search(runner, request, keep_text(runner, request))
+        store.replace(record.key("phrases"), Found(found))
         return
-    if request.phrase_search:
-        request = with_phrases(runner, request)
-    if request.stream_to_join:
-        request = with_stream_joined(runner, request)
-    counts = make_counts(runner, request)
-    progress.note(counts=counts.id)
-    if request.fitting:
-        is_checked = request.promotion.checks or request.promotion.max_drift is not None
-        if is_checked and progress.status.detached:
-            runner.budget.check_comparison(counts.size, request.fitting.dim)
-        published = [each for each in list_versions(store) if each.description.job == record.id]
-        version = published[0] if published else fit_version(runner, counts, request)
-        progress.note(version=version.number)
-        if is_checked:
+    published = (each for each in list_versions(store) if each.description.job == record.id)
+    if version := next(published, None) or kind_of(request).run(runner, request):
+        progress.note(version=version.number, counts=version.description.counts)
+        if request.promotion.is_checked:
             with progress.stage("check"):
                 _check(version, request.promotion)
         if request.promotion.promote:
             progress.confirm()
             _promote(version, request.promotion.replaces)
-    mark_latest(store, counts)
+    if progress.status.counts:
+        mark_latest(store, open_counts(store, progress.status.counts))
 
 
 def _state_after(error: BaseException) -> str:

@@ -17,11 +17,9 @@ from covec.store.files import Store, unique_name
 from covec.store.jobs import JobRecord, Status, list_jobs
 from covec.store.lease import Lease, writing
 from covec.train.cluster.connection import Cluster, budget_of, check_workers
-from covec.train.ingest.events import keep_stream
-from covec.train.ingest.streams import tokenise_stream
-from covec.train.job.arguments import changes_nothing
 from covec.train.job.driver import drive, drive_detached
-from covec.train.job.request import Request, Submission, find_submission, read_request
+from covec.train.kinds import kind_of
+from covec.train.request import Request, Submission, find_submission, read_request
 
 # A job that is refused sooner leaves no trace. One that ran longer keeps its finished stages.
 _WORTH_KEEPING_SECONDS = 60
@@ -112,18 +110,8 @@ def submit(
     record = JobRecord(store, job_id or f"{submitted:%Y%m%d-%H%M%S}-{unique_name()[:4]}")
     with _session(record, cluster) as (lease, client):
         if stream is not None:
-            if request.events:
-                source = keep_stream(store, client, stream, request.reading, request.events)
-            else:
-                # A stream is known by its tokens, so phrases that were found since must not show.
-                tokenizer = request.first_tokenizer
-                joins_later = tokenizer.revision > 1 and bool(tokenizer.phrases)
-                tokenizer = replace(tokenizer, phrases=()) if joins_later else tokenizer
-                source = tokenise_stream(store, client, stream, request.reading, tokenizer)
-                request = replace(request, stream_to_join=source.id if joins_later else None)
-            others = [each for each in request.kept if each.address != source.address]
-            request = replace(request, kept=[*others, source])
-        if changes_nothing(store, request):
+            request = kind_of(request).keep_stream(store, client, stream, request)
+        if kind_of(request).changes_nothing(store, request):
             return None
         if record.saved_status() is None:
             # The status makes it a job, so it comes last.

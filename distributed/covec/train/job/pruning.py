@@ -17,7 +17,7 @@ from covec.store.versions import (
     folder_of,
     promoted_numbers,
 )
-from covec.train.job.request import Request, find_submission
+from covec.train.request import Request, find_submission
 
 log = logging.getLogger(__name__)
 

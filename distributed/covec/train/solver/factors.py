@@ -16,9 +16,9 @@ from covec.contract.errors import CovecError
 from covec.model import gauge
 from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.files import Store, unique_name
+from covec.train.alignment import aligned_zeros
 from covec.train.cluster.memory import WINDOW_BYTES, fixed_width
 from covec.train.solver.kernels.cells import Floats, narrow
-from covec.train.solver.kernels.rows import aligned_zeros
 
 Matrix = NDArray[np.floating[Any]]
 

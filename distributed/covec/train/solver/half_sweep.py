@@ -8,6 +8,7 @@ import numpy as np
 from covec.model import gauge
 from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.files import Store, unique_name
+from covec.train.alignment import aligned_zeros, padded_width
 from covec.train.cluster.cache import cache_of
 from covec.train.cluster.tasks import Runner
 from covec.train.solver.bands import Share, rows_of
@@ -21,7 +22,7 @@ from covec.train.solver.factors import (
     times,
     write_rows,
 )
-from covec.train.solver.kernels.rows import Problem, aligned_zeros, improve, padded_width
+from covec.train.solver.kernels.rows import Problem, improve
 from covec.train.solver.loading import load_band
 from covec.train.solver.problem import Plan
 

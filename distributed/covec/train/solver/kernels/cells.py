@@ -21,19 +21,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from covec.train.alignment import LANES, bfloat16_width
 from covec.train.compiling import kernel, prefetch
 
-LANES = 16  # rows are padded to a multiple of this many floats: one cache line
 GROUP = 8  # cells in flight at once; `excess` and `pull` have this many spare at the end
 
 Floats = NDArray[np.float32]
 
 _UPPER = 0xFFFF0000
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
-
-
-def narrow_width(width: int) -> int:
-    return -(-width // (2 * LANES)) * LANES
 
 
 @kernel
@@ -107,7 +103,7 @@ def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> A
     """Cells k to k + size of one row. Returns their energy and, if `keep`, adds to the sums."""
     lanes = [_I64(at) for at in range(0, width.literal_value, LANES)]
     is_narrow = arrays[0].dtype == types.uint32
-    z_length = _I64(narrow_width(width.literal_value) if is_narrow else width.literal_value)
+    z_length = _I64(bfloat16_width(width.literal_value) if is_narrow else width.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         simd, row_length = _Vectors(builder), _I64(width.literal_value)

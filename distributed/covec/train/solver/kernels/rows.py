@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.train.solver.kernels.cells import LANES, Floats, pass_over_cells
+from covec.train.alignment import aligned_zeros
+from covec.train.solver.kernels.cells import Floats, pass_over_cells
 from covec.train.solver.kernels.weights import Weighed
 
 _TILE_BYTES = 640 << 10  # of the fixed factor; about a core's own cache
@@ -41,17 +42,6 @@ class Problem(NamedTuple):
     stride: float  # the multiple of its step that a row takes; below 2 the loss still falls
     gram: Floats  # G
     spread: Floats  # the mean square of each lane of z over the seen cells
-
-
-def padded_width(dim: int) -> int:
-    return -(-(dim + 2) // LANES) * LANES
-
-
-def aligned_zeros(rows: int, width: int) -> Floats:
-    """Rows that start on a cache line, so that no vector load spans two."""
-    spare = np.zeros(rows * width + LANES, np.float32)
-    skip = -spare.ctypes.data // spare.itemsize % LANES
-    return spare[skip : skip + rows * width].reshape(rows, width)
 
 
 def tiles_of(cells: Weighed, width: int) -> NDArray[np.int64]:

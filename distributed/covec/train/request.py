@@ -13,8 +13,6 @@ from covec.store.jobs import JobRecord
 from covec.store.tokens import KeptSource
 from covec.text.tokenizer import Tokenizer
 
-STANDARD_INPUT = object()
-
 
 @dataclass(frozen=True)
 class Promotion:
@@ -23,9 +21,15 @@ class Promotion:
     checks: list[TestSet] = field(default_factory=list)
     max_drift: float | None = None
 
+    @property
+    def is_checked(self) -> bool:
+        return bool(self.checks) or self.max_drift is not None
+
 
 @dataclass(frozen=True)
 class Request:
+    """It is recorded once, and no stage changes it. What a job has done is in its `Status`."""
+
     counts: str | None = None  # finished counts to fit, in place of any text
     files: list[FoundFile] = field(default_factory=list)
     kept: list[KeptSource] = field(default_factory=list)  # sources that are tokenised already
@@ -41,7 +45,9 @@ class Request:
     parent: int | None = None
     promotion: Promotion = field(default_factory=Promotion)
     phrase_search: Literal["join", "list"] | None = added(None)  # "list" does nothing else
-    stream_to_join: str | None = added(None)  # the id of kept tokens that lack the phrases as yet
+    stream_to_join: str | None = added(
+        None
+    )  # the id of a kept source that was read without phrases
 
     @property
     def first_tokenizer(self) -> Tokenizer:

@@ -1,23 +1,22 @@
-"""From the arguments of `train`, `count` and `update` to a request. Nothing is written here."""
+"""From the arguments of a command to a request, for text and sequences. Nothing is written here."""
 
 import contextlib
 import fnmatch
 import glob
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from covec.contract.errors import BadInputError, DamagedStoreError
-from covec.evaluate.check import read_checks
-from covec.evaluate.sequences import read_sequence_check
+from covec.evaluate.testsets import TestSet
 from covec.io.listing import FoundFile, find_files
 from covec.io.lists import read_list
 from covec.settings.declaring import Chosen, flag, locations
 from covec.settings.events import Events
 from covec.settings.jobs import Dropping, Promoting
-from covec.settings.reading import Layout, Reading
+from covec.settings.reading import Reading
 from covec.settings.training import (
-    KIND_DEFAULTS,
     Counting,
     Fitting,
     PhraseFinding,
@@ -30,30 +29,30 @@ from covec.store.files import Store
 from covec.store.versions import Version, current_number, find_version, open_version
 from covec.train.ingest.given import Corpus
 from covec.train.ingest.phrase_list import make_tokenizer
-from covec.train.job.request import STANDARD_INPUT, Promotion, Request
+from covec.train.request import Promotion, Request
 
 log = logging.getLogger(__name__)
 
 
-def _promotion(store: Store, chosen: Chosen, request: Request) -> Promotion:
-    asked, counting, events = chosen.over(Promoting()), request.counting, request.events
-    if request.counts and (method := open_counts(store, request.counts).method):
-        counting, events = method.counting, method.events
-    paths = locations(asked.check)
-    if counting.kind == "sequences":
-        checks = [read_sequence_check(path, request.reading, events) for path in paths]
-    else:
-        checks = read_checks(paths, chosen.over(Layout()))
-    return Promotion(asked.promote, current_number(store), checks, asked.max_drift)
+def with_promotion(
+    command: str,
+    store: Store,
+    chosen: Chosen,
+    request: Request,
+    read_checks: Callable[[list[str]], list[TestSet]],
+) -> Request:
+    """With what decides whether the job's version becomes current, if it publishes one."""
+    if command not in ("train", "update"):
+        return request
+    asked = chosen.over(Promoting())
+    checks = read_checks(locations(asked.check))
+    promotion = Promotion(asked.promote, current_number(store), checks, asked.max_drift)
+    return replace(request, promotion=promotion)
 
 
-def _kind_defaults(chosen: Chosen) -> Chosen:
-    return KIND_DEFAULTS[chosen.over(Counting()).kind]
-
-
-def _with_counting(request: Request, chosen: Chosen) -> Request:
+def _with_counting(request: Request, chosen: Chosen, defaults: Chosen) -> Request:
     is_other_kind = chosen.over(request.counting).kind != request.counting.kind
-    usual = _kind_defaults(chosen).over(Counting()) if is_other_kind else request.counting
+    usual = defaults.over(Counting()) if is_other_kind else request.counting
     if (vocab := chosen.over(WordList()).vocab) is not None:
         request = replace(request, vocab=read_list(vocab))
         usual = replace(usual, min_count=1)
@@ -86,8 +85,8 @@ def _as_before(corpus: Corpus, chosen: Chosen, request: Request) -> Request:
             "give the whole log to `covec train`"
         )
     events = _events(corpus, chosen, request.events)
-    is_given = corpus.paths or corpus.stream is not None
-    if events and request.events and events.columns != request.events.columns and not is_given:
+    has_other_columns = events and request.events and events.columns != request.events.columns
+    if has_other_columns and not corpus.is_given:
         raise BadInputError("only the log's chosen columns are kept; for others, give it again")
     return replace(request, events=events)
 
@@ -109,8 +108,8 @@ def _recount(store: Store, counts: Counts) -> Request:
     )
 
 
-def _files(store: Store | None, corpus: Corpus) -> list[FoundFile]:
-    return find_files(corpus.paths, outside=store.url if store else None) if corpus.paths else []
+def files_of(store: Store, corpus: Corpus) -> list[FoundFile]:
+    return find_files(corpus.paths, outside=store.url) if corpus.paths else []
 
 
 def _with_phrase_search(request: Request, chosen: Chosen) -> Request:
@@ -125,22 +124,22 @@ def _with_phrase_search(request: Request, chosen: Chosen) -> Request:
     return replace(request, phrase_search="join")
 
 
-def _corpus_request(store: Store | None, corpus: Corpus, chosen: Chosen) -> Request:
+def _corpus_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chosen) -> Request:
     if events := _events(corpus, chosen, None):
         chosen = Chosen({"kind": "sequences", **chosen.values, "tokenizer": "whitespace"})
-    asked = chosen.over(_kind_defaults(chosen).over(Tokenizing()))
+    asked = chosen.over(defaults.over(Tokenizing()))
     request = Request(
         reading=chosen.over(Reading()),
         events=events,
         tokenizer=make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases),
     )
     request = _with_phrase_search(request, chosen)
-    return replace(_with_counting(request, chosen), files=_files(store, corpus))
+    return replace(_with_counting(request, chosen, defaults), files=files_of(store, corpus))
 
 
-def count_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
-    if corpus.paths or corpus.stream is not None:
-        return _corpus_request(store, corpus, chosen)
+def _count_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chosen) -> Request:
+    if corpus.is_given:
+        return _corpus_request(store, corpus, chosen, defaults)
     for_checks = ["quoting"] if chosen.values.get("check") else []
     of_corpus = (name for name in chosen.among(Tokenizing, Reading) if name not in for_checks)
     if unusable := [name for name in of_corpus if chosen.values[name]]:
@@ -151,30 +150,9 @@ def count_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
         changed.remove("quality")  # imported counts are so already
     if changed or chosen.over(PhraseFinding()).find_phrases:
         request = _as_before(corpus, chosen, _recount(store, counts))
-        return _with_counting(_with_phrase_search(request, chosen), chosen)
-    return Request(counts=counts.id)
-
-
-def phrases_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
-    chosen = Chosen({**chosen.values, "find_phrases": True})
-    return replace(count_request(store, corpus, chosen), phrase_search="list")
-
-
-def train_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
-    fitting, request = chosen.over(Fitting()), count_request(store, corpus, chosen)
-    promotion = _promotion(store, chosen, request)
-    return replace(request, fitting=fitting, chooses_blend=True, promotion=promotion)
-
-
-def plan_request(store: Store | None, corpus: Corpus, chosen: Chosen) -> Request:
-    """That of `train`, as far as it decides the work."""
-    if corpus.stream is not None:
-        what = "standard input" if corpus.stream is STANDARD_INPUT else "a corpus in Python"
-        raise BadInputError(f"{what} cannot be sampled; save it to files, and plan from those")
-    if not corpus.paths:
-        raise BadInputError("give the corpus to plan for: files, folders, globs or URLs")
-    fitting = chosen.over(Fitting())
-    return replace(_corpus_request(store, corpus, chosen), fitting=fitting, chooses_blend=True)
+        return _with_counting(_with_phrase_search(request, chosen), chosen, defaults)
+    counting = counts.method.counting if counts.method else Counting()
+    return Request(counts=counts.id, counting=counting)
 
 
 def _dropped(addresses: list[str], pattern: str) -> list[str]:
@@ -217,9 +195,9 @@ def _usual_fitting(version: Version) -> Fitting:
     return used
 
 
-def update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
+def _update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
     drops = locations(chosen.over(Dropping()).drop)
-    if not (corpus.paths or corpus.stream is not None or drops):
+    if not (corpus.is_given or drops):
         raise BadInputError("give the text to add, or --drop")
     parent = _parent(store)
     request = _recount(store, open_counts(store, parent.description.counts))
@@ -230,7 +208,7 @@ def update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
         log.info("Dropping %d source(s), such as %s", len(dropped), min(dropped))
     kept = [source for source in request.kept if source.address not in dropped]
     known = {FoundFile(source.address, source.size, source.stamp) for source in kept}
-    files = [f for f in _files(store, corpus) if f not in known and f.address not in dropped]
+    files = [f for f in files_of(store, corpus) if f not in known and f.address not in dropped]
     replaced = {source.address for source in files}
     fitting = _usual_fitting(parent)
     return replace(
@@ -242,23 +220,19 @@ def update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
         fitting=chosen.over(fitting),
         usual_fitting=fitting,
         parent=parent.number,
-        promotion=_promotion(store, chosen, request),
     )
 
 
-def changes_nothing(store: Store, request: Request) -> bool:
-    """Whether an update has exactly its parent's text."""
-    if request.parent is None or request.files:
-        return False
-    counts = open_counts(store, open_version(store, request.parent).description.counts)
-    if counts.method and counts.method.events != request.events:
-        return False
-    return {each.address for each in counts.sources} == {each.address for each in request.kept}
-
-
-REQUESTS = {
-    "phrases": phrases_request,
-    "count": count_request,
-    "train": train_request,
-    "update": update_request,
-}
+def request_of(
+    command: str, store: Store, corpus: Corpus, chosen: Chosen, defaults: Chosen
+) -> Request:
+    """`defaults` are those of the kind of corpus, where they differ from the declared ones."""
+    if command == "update":
+        return _update_request(store, corpus, chosen)
+    if command == "phrases":
+        chosen = Chosen({**chosen.values, "find_phrases": True})
+        return replace(_count_request(store, corpus, chosen, defaults), phrase_search="list")
+    if command == "count":
+        return _count_request(store, corpus, chosen, defaults)
+    fitting, request = chosen.over(Fitting()), _count_request(store, corpus, chosen, defaults)
+    return replace(request, fitting=fitting, chooses_blend=True)
