@@ -103,8 +103,8 @@ def test_a_damaged_or_newer_manifest_is_refused(client, store, text):
     manifest.write_text(json.dumps({**saved, "created": "never"}))
     with pytest.raises(DamagedStoreError, match=r"manifest\.json is damaged"):
         Model.open(store)
-    manifest.write_text(json.dumps({**saved, "format": 3}))
-    with pytest.raises(BadInputError, match=r"format 3, but .* format 2"):
+    manifest.write_text(json.dumps({**saved, "format": 4}))
+    with pytest.raises(BadInputError, match=r"format 4, but .* format 3"):
         Model.open(store)
 
 
