@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 def _is_prose(counts: Counts) -> bool:
     """Whether covec itself cut the text into words. Token lists and imports have no capitals."""
     is_text = counts.method is not None and counts.method.kind == "text"
-    return is_text and counts.tokenizer.kind == "words" and counts.capitals is not None
+    return is_text and counts.tokenizer.makes_words and counts.capitals is not None
 
 
 def _parent_blend(runner: Runner, request: Request) -> Blend | None:

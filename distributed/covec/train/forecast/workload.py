@@ -32,7 +32,7 @@ class Workload:
     def is_spelled(self) -> bool:
         request = self.request
         if request.fitting and request.fitting.subwords is None and request.chooses_blend:
-            return request.counting.kind == "text" and request.tokenizer.kind == "words"
+            return request.counting.kind == "text" and request.tokenizer.makes_words
         return bool(request.fitting and request.fitting.subwords)
 
 
