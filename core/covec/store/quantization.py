@@ -32,12 +32,17 @@ def to_float16(rows: NDArray[Any]) -> NDArray[np.float16]:
     return rows.astype(np.float16)
 
 
+def quantize(rows: NDArray[Any], dtype: str) -> tuple[NDArray[Any], NDArray[np.float32] | None]:
+    """The rows as `dtype`, and for int8 their scales."""
+    if dtype == "int8":
+        return to_int8(rows)
+    return to_float16(rows) if dtype == "float16" else rows, None
+
+
 def rounded(rows: NDArray[Any], dtype: str) -> NDArray[np.float32]:
     """The values that come back from being kept as `dtype`."""
-    if dtype == "int8":
-        codes, scales = to_int8(rows)
-        return codes * scales[:, None]
-    return (to_float16(rows) if dtype == "float16" else rows).astype(np.float32, copy=False)
+    values, scales = quantize(rows, dtype)
+    return values.astype(np.float32) if scales is None else values * scales[:, None]
 
 
 @dataclass(frozen=True)
