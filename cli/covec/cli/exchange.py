@@ -7,7 +7,7 @@ import click
 
 from covec import formats
 from covec.cli.output import json_option, print_json
-from covec.formats.names import EXPORT_FORMATS, IMPORT_FORMATS, MIN_COSINE
+from covec.formats.names import DTYPES, EXPORT_FORMATS, IMPORT_FORMATS, MIN_COSINE
 from covec.settings.training import VECTORS
 
 log = logging.getLogger(__name__)
@@ -91,11 +91,22 @@ def import_command(file: str, no_promote: bool, as_json: bool, **options: Any) -
     type=float,
     help=f"solr-synonyms: how close two words must be.  [default: {MIN_COSINE}]",
 )
+@click.option(
+    "--dtype",
+    type=click.Choice(DTYPES),
+    default="float32",
+    show_default=True,
+    help="float16 halves the vectors' size, and int8 quarters it.",
+)
+@click.option("--max-vocab", type=int, metavar="N", help="Keep only the N most frequent words.")
 def export_command(target: str, out: str, format: str, **options: Any) -> None:
-    """Write vectors, a vocabulary or counts in another tool's format.
+    """Write a model as one file, or in another tool's format.
+
+    --format covec is one file that every query and `covec serve` take in place of a store.
+    --format model2vec is a folder that model2vec and sentence-transformers load.
 
     OUT is a path, a URL or -, and is compressed if it ends in .gz, .bz2, .xz or .zst. For
-    projector it is a folder. It appears whole or not at all.
+    projector and model2vec it is a folder. It appears whole or not at all.
 
     Without a VERSION, vocab and cooccurrence come from the store's latest counts.
     """

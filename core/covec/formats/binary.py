@@ -66,7 +66,7 @@ def read_word2vec_binary(staged: StagedVectors) -> None:
 
 def write_word2vec_binary(file: IO[bytes], exported: ExportedVersion) -> None:
     require_separable(exported.words, "word2vec-binary")
-    file.write(b"%d %d\n" % (exported.version.size, exported.version.dim))
+    file.write(b"%d %d\n" % (exported.size, exported.version.dim))
     for ids, vectors in exported.rows():
         rows = zip(exported.words[ids], vectors.astype("<f4"), strict=True)
         file.write(b"".join(b"%s %s\n" % (word.encode(), row.tobytes()) for word, row in rows))
@@ -128,10 +128,10 @@ def write_glove_binary(file: IO[bytes], exported: ExportedVersion, words: list[s
     if [words[place] for place in places] != exported.words:
         raise CovecError(f"version {version.number} orders its words unlike its counts; use npz")
     for factor, bias in _SIDES:
-        biases, taken, written = version.read(bias), 0, 0
-        for rows in version.chunks(factor):
+        biases, taken, written = version.read(bias)[exported.kept], 0, 0
+        for rows in exported.chunks(factor):
             ids = slice(taken, taken + len(rows))
-            end = len(words) if ids.stop == version.size else places[ids][-1] + 1
+            end = len(words) if ids.stop == exported.size else places[ids][-1] + 1
             padded = np.zeros((end - written, version.dim + 1), "<f8")
             padded[places[ids] - written] = np.column_stack([rows, biases[ids]])
             file.write(padded.tobytes())

@@ -155,12 +155,16 @@ class SortedCells:
         )
 
 
-def write_cooccurrence(file: IO[bytes], store: Store, counts: Counts) -> None:
+def write_cooccurrence(
+    file: IO[bytes], store: Store, counts: Counts, kept: NDArray[np.bool_]
+) -> None:
+    """The cells among the `kept` words, which are numbered from 1."""
+    numbers, keeps_all = np.cumsum(kept, dtype=np.int32) * kept, kept.all()
     for block in counts.blocks:
         cells = read_block(store, block)
-        ids = np.arange(block.start + 1, block.stop + 1, dtype=np.int32)
-        words = np.repeat(ids, np.diff(cells.indptr))
+        words = np.repeat(numbers[block.start : block.stop], np.diff(cells.indptr))
         for start in range(0, len(words), _BATCH_RECORDS):
             part = slice(start, start + _BATCH_RECORDS)
-            columns = words[part], cells.columns[part] + 1, cells.values[part]
-            file.write(np.rec.fromarrays(columns, RECORD).tobytes())
+            columns = words[part], numbers[cells.columns[part]], cells.values[part]
+            records = np.rec.fromarrays(columns, RECORD)
+            file.write((records if keeps_all else records[np.all(columns[:2], axis=0)]).tobytes())

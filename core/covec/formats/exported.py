@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
@@ -16,23 +17,53 @@ from covec.store.versions import Version
 FACTORS = ("W", "C", "b", "b_context")
 
 
+def most_frequent(frequencies: NDArray[Any], limit: int | None) -> NDArray[np.bool_]:
+    """Marks the words that `--max-vocab` keeps. Of equally frequent words, the earlier win."""
+    kept = np.zeros(len(frequencies), np.bool_)
+    kept[np.argsort(-frequencies, kind="stable")[:limit]] = True
+    return kept
+
+
 class ExportedVersion:
-    def __init__(self, version: Version, vectors: str | None = None) -> None:
-        self.version = version
-        self.vectors = Reported(version, vectors).chunks
+    """The words that are `kept`, in the version's order. Writers store their rows as `dtype`."""
+
+    def __init__(
+        self,
+        version: Version,
+        vectors: str | None = None,
+        dtype: str = "float32",
+        max_vocab: int | None = None,
+    ) -> None:
+        self.version, self.dtype, self.max_vocab = version, dtype, max_vocab
+        self.vectors_kind, self._reported = vectors, Reported(version, vectors)
+        self._counts = version.read("counts") if "counts" in version.arrays else None
+        ranked = np.zeros(version.size) if self._counts is None else self._counts
+        self.kept = most_frequent(ranked, max_vocab)
+
+    @property
+    def size(self) -> int:
+        return int(self.kept.sum())
 
     @cached_property
     def words(self) -> list[str]:
-        return self.version.read("words").tolist()
+        return self.version.read("words")[self.kept].tolist()
 
-    @cached_property
+    @property
     def frequencies(self) -> NDArray[Any] | None:
-        return self.version.read("counts") if "counts" in self.version.arrays else None
+        return None if self._counts is None else self._counts[self.kept]
+
+    def chunks(self, name: str) -> Iterator[NDArray[Any]]:
+        """The kept rows of an array that has one for each word, a few megabytes at a time."""
+        start = 0
+        for rows in self._reported.chunks() if name == "vectors" else self.version.chunks(name):
+            kept = self.kept[start : (start := start + len(rows))]
+            if kept.any():
+                yield rows if kept.all() else rows[kept]
 
     def rows(self) -> Iterator[tuple[slice, NDArray[Any]]]:
-        """The vectors a few megabytes at a time, with the word ids that each stretch covers."""
+        """Chunks of the vectors, each with its place in `words`."""
         start = 0
-        for vectors in self.vectors():
+        for vectors in self.chunks("vectors"):
             yield slice(start, start + len(vectors)), vectors
             start += len(vectors)
 

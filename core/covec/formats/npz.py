@@ -13,6 +13,9 @@ from covec.contract.errors import BadInputError
 from covec.formats.exported import FACTORS, ExportedVersion, require_writable
 from covec.formats.foreign import ForeignFile
 from covec.formats.staged import StagedVectors, require_shape, rows_per_block
+from covec.store.quantization import quantize
+
+_MATRICES = ("vectors", "W", "C")
 
 
 class _Member:
@@ -51,16 +54,29 @@ def _read_words(staged: StagedVectors, member: _Member) -> None:
             staged.words.append(decoder.word(raw, "row", number))
 
 
-def _read_numbers(staged: StagedVectors, member: _Member, name: str) -> None:
+def _read_scales(staged: StagedVectors, archive: zipfile.ZipFile, name: str) -> NDArray[Any] | None:
+    """What each row of a matrix of int8 is to be multiplied by, if the file says."""
+    if name not in _MATRICES or f"{name}_scales.npy" not in archive.namelist():
+        return None
+    member = _Member(staged, archive, f"{name}_scales")
+    if member.shape != (len(staged.words),) or member.dtype.kind != "f":
+        raise staged.source.refusal(f"array {name}_scales", "it is not one float for each word")
+    return np.concatenate([rows for _, rows in member.chunks()])
+
+
+def _read_numbers(staged: StagedVectors, archive: zipfile.ZipFile, name: str) -> None:
     source, place = staged.source, f"array {name}"
+    scales, member = _read_scales(staged, archive, name), _Member(staged, archive, name)
     shape: tuple[int, ...] = (len(staged.words),)
-    if name in ("vectors", "W", "C"):  # the first of them sets the dimension
+    if name in _MATRICES:  # the first of them sets the dimension
         shape += next((row.shape for row in staged.row_types.values()), member.shape[-1:])
     if member.shape != shape or member.dtype.kind not in "fiu":
         found = f"{member.dtype.name} of shape {member.shape}"
         raise source.refusal(place, f"it is {found}; a row of numbers for each word is {shape}")
     require_shape(source, place, shape[-1] if len(shape) > 1 else 1)
     for numbers, rows in member.chunks():
+        if scales is not None:
+            rows = rows * scales[numbers.start - 1 : numbers.stop - 1, None]
         if name != "counts":
             staged.add_floats(name, rows, f"{place}, row", numbers)
         elif (valid := (rows >= 0) & (rows < 2.0**63) & (rows == np.round(rows))).all():
@@ -82,7 +98,7 @@ def _read_members(staged: StagedVectors, archive: zipfile.ZipFile) -> None:
     _read_words(staged, _Member(staged, archive, "words"))
     for name in ("vectors", *FACTORS, "counts"):
         if name in names and staged.words:
-            _read_numbers(staged, _Member(staged, archive, name), name)
+            _read_numbers(staged, archive, name)
         elif has_factors and name in ("b", "b_context"):  # skip-gram's factors have no biases
             staged.add(name, np.zeros(len(staged.words), np.float32))
 
@@ -113,6 +129,22 @@ def _write_member(
             member.write(chunk.tobytes())
 
 
+def _write_matrix(archive: zipfile.ZipFile, name: str, exported: ExportedVersion) -> None:
+    all_scales = []
+
+    def chunks() -> Iterator[NDArray[Any]]:
+        for rows in exported.chunks(name):
+            values, scales = quantize(rows, exported.dtype)
+            if scales is not None:
+                all_scales.append(scales)
+            yield values
+
+    shape = exported.size, exported.version.dim
+    _write_member(archive, name, shape, np.dtype(exported.dtype), chunks())
+    if all_scales:
+        _write_member(archive, f"{name}_scales", shape[:1], np.dtype(np.float32), all_scales)
+
+
 def write_npz(file: IO[bytes], exported: ExportedVersion) -> None:
     words, arrays = exported.words, exported.version.arrays
     # A Unicode array pads with NUL, so it would drop one from the end of a word.
@@ -123,6 +155,8 @@ def write_npz(file: IO[bytes], exported: ExportedVersion) -> None:
         padded = (np.array(words[at : at + step], text) for at in range(0, len(words), step))
         _write_member(archive, "words", (len(words),), text, padded)
         for name in ("vectors", "counts", *FACTORS):
-            if ref := arrays.get(name):
-                chunks = exported.vectors() if name == "vectors" else exported.version.chunks(name)
-                _write_member(archive, name, ref.shape, np.dtype(ref.dtype), chunks)
+            if name in _MATRICES and name in arrays:
+                _write_matrix(archive, name, exported)
+            elif ref := arrays.get(name):
+                shape, dtype = (len(words),), np.dtype(ref.dtype)
+                _write_member(archive, name, shape, dtype, exported.chunks(name))

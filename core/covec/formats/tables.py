@@ -11,6 +11,7 @@ from covec.formats.exported import ExportedVersion, require_writable
 from covec.formats.foreign import quoted
 from covec.formats.text import decimal_rows
 from covec.io.output import as_text_cell
+from covec.store.quantization import quantize
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 _PROJECTOR_CONFIG = """embeddings {
@@ -24,17 +25,22 @@ log = logging.getLogger(__name__)
 
 
 def write_parquet(file: IO[bytes], exported: ExportedVersion) -> None:
-    version, counts = exported.version, exported.frequencies
+    version, counts, dtype = exported.version, exported.frequencies, exported.dtype
+    vector = pa.list_(pa.from_numpy_dtype(dtype), version.dim)
+    fields = {"word": pa.string(), "count": pa.int64(), "vector": vector}
     schema = pa.schema(
-        {"word": pa.string(), "count": pa.int64(), "vector": pa.list_(pa.float32(), version.dim)},
+        fields | ({"scale": pa.float32()} if dtype == "int8" else {}),
         metadata={"covec.version": str(version.number), "covec.space": version.description.space},
     )
-    with pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
+    # Parquet gives an int8 four bytes, unless it is in a dictionary.
+    with pq.ParquetWriter(file, schema, use_dictionary=dtype == "int8") as writer:
         for ids, vectors in exported.rows():
+            values, scales = quantize(vectors, dtype)
             columns = [
                 exported.words[ids],
                 pa.nulls(len(vectors)) if counts is None else counts[ids],
-                pa.FixedSizeListArray.from_arrays(vectors.ravel(), version.dim),
+                pa.FixedSizeListArray.from_arrays(values.ravel(), version.dim),
+                *([] if scales is None else [scales]),
             ]
             writer.write_table(pa.table(columns, schema=schema))
 
@@ -45,7 +51,8 @@ def write_projector(folder: Path, exported: ExportedVersion) -> None:
     vectors_path, metadata_path, config_path = (folder / name for name in PROJECTOR_FILES)
     with vectors_path.open("wb") as file:
         for _, vectors in exported.rows():
-            file.write("".join(f"{row}\n" for row in decimal_rows(vectors, "\t")).encode())
+            rows = decimal_rows(vectors, "\t", exported.dtype)
+            file.write("".join(f"{row}\n" for row in rows).encode())
     # Always two columns: alone on its line, a word of white space would be skipped as blank.
     title, values = ("rank", range(1, len(words) + 1)) if counts is None else ("count", counts)
     cells = list(map(as_text_cell, words))

@@ -4,6 +4,7 @@ import itertools
 import logging
 import re
 from collections import Counter
+from functools import cache
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from covec.formats.exported import ExportedVersion, protective_mark, require_sep
 from covec.formats.foreign import MAX_LINE_BYTES, ForeignFile, quoted
 from covec.formats.staged import StagedVectors, require_shape
 from covec.formats.vocab import UNKNOWN
+from covec.store.quantization import to_float16
 
 HEADER = re.compile(rb"\s*([0-9]{1,30})\s+([0-9]{1,30})\s*")
 
@@ -213,14 +215,23 @@ def write_glove(file: IO[bytes], exported: ExportedVersion) -> None:
 
 def write_word2vec(file: IO[bytes], exported: ExportedVersion) -> None:
     require_separable(exported.words, "word2vec")
-    file.write(b"%d %d\n" % (exported.version.size, exported.version.dim))
+    file.write(b"%d %d\n" % (exported.size, exported.version.dim))
     _write_rows(file, exported)
 
 
-def decimal_rows(vectors: NDArray[np.float32], separator: str) -> list[str]:
-    """Each row in the fewest digits that read back as the same float32."""
+@cache
+def _float16_texts() -> pa.Array:
+    """Every float16 as text, by its bits."""
+    return pa.array(np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(str))
+
+
+def decimal_rows(vectors: NDArray[np.float32], separator: str, dtype: str) -> list[str]:
+    """Each row in the fewest digits that read back as the same float32 or float16."""
     dim = vectors.shape[1]
-    fields = pa.array(vectors.ravel()).cast(pa.string())
+    if dtype == "float16":
+        fields = _float16_texts().take(to_float16(vectors).ravel().view(np.uint16))
+    else:
+        fields = pa.array(vectors.ravel()).cast(pa.string())
     if dim == 1:  # a lone whole number would make the row a header, or a `vocab` entry
         fields = pc.replace_substring_regex(fields, r"^([0-9]+)$", r"\1.0")
     rows = pa.ListArray.from_arrays(np.arange(0, len(fields) + 1, dim), fields)
@@ -229,5 +240,5 @@ def decimal_rows(vectors: NDArray[np.float32], separator: str) -> list[str]:
 
 def _write_rows(file: IO[bytes], exported: ExportedVersion) -> None:
     for ids, vectors in exported.rows():
-        lines = zip(exported.words[ids], decimal_rows(vectors, " "), strict=True)
+        lines = zip(exported.words[ids], decimal_rows(vectors, " ", exported.dtype), strict=True)
         file.write("".join(f"{word} {values}\n" for word, values in lines).encode())

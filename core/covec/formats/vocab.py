@@ -3,13 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator
+from itertools import compress
 from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
-from covec.formats.exported import protective_mark, require_separable
+from covec.formats.exported import most_frequent, protective_mark, require_separable
 from covec.formats.foreign import ForeignFile, quoted
 from covec.store.arrays import TEXT, ArrayRef, read_array, write_array
 from covec.store.files import Store, unique_name
@@ -27,6 +28,10 @@ log = logging.getLogger(__name__)
 class Vocabulary(NamedTuple):
     words: list[str]
     frequencies: NDArray[np.int64]
+
+    def limited_to(self, max_vocab: int | None) -> "Vocabulary":
+        kept = most_frequent(self.frequencies, max_vocab)
+        return Vocabulary(list(compress(self.words, kept)), self.frequencies[kept])
 
 
 def _entries(source: ForeignFile) -> Iterator[tuple[int, bytes]]:

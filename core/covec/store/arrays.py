@@ -20,6 +20,7 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 from covec.contract.errors import DamagedStoreError
 from covec.settings.declaring import added
 from covec.store.files import Store
+from covec.store.quantization import QuantizedCodec, rounded
 from covec.text.packed import pack_words
 
 TEXT = np.dtypes.StringDType()
@@ -111,7 +112,10 @@ class ArrayWriter:
         shape: tuple[int, ...],
         dtype: DTypeLike,
         chunk_bytes: int = _CHUNK_BYTES,
+        *,
+        quantized: str | None = None,  # "float16" or "int8", for a matrix of float32
     ) -> None:
+        self._quantized = quantized
         self._store, self._key, self._dtype = store, key, np.dtype(dtype)
         self._hash = xxhash.xxh3_64()
         self._written = 0
@@ -127,6 +131,7 @@ class ArrayWriter:
                 shape=shape,
                 chunks=(self._chunk_rows, *(max(1, size) for size in shape[1:])),
                 dtype=str if is_text else self._dtype,
+                serializer=QuantizedCodec(quantized) if quantized else "auto",
                 compressors=[*_compressors(self._dtype), Crc32cCodec()],
                 chunk_key_encoding={"name": "default", "separator": "."},
                 config={"write_empty_chunks": True},
@@ -153,7 +158,7 @@ class ArrayWriter:
             rows = rows[ready:]
 
     def _write(self, rows: NDArray[Any]) -> None:
-        rows = np.ascontiguousarray(rows)
+        rows = np.ascontiguousarray(rounded(rows, self._quantized) if self._quantized else rows)
         self._hash.update(_hashable(rows))
         with self._store.naming_failures("write", self._key):
             self._array[self._written : self._written + len(rows)] = rows

@@ -1,4 +1,4 @@
-"""A store as a set of keyed objects, in a folder or at an fsspec URL."""
+"""A store as a set of keyed objects, in a folder, at an fsspec URL or in one exported file."""
 
 import contextlib
 import json
@@ -26,12 +26,13 @@ from covec.io.addresses import filesystem_of
 from covec.io.retries import http_status, is_transient
 from covec.io.syncing import sync, sync_names
 from covec.settings.declaring import Location
+from covec.store.archive import ArchiveFileSystem, starts_with_member
 from covec.store.records import Record, as_json, digest, from_json
 
 # The newest. A document names the oldest that can read it: its record's `FORMAT`, or else 1.
 # So servers of an earlier release go on following a store.
 FORMAT = 3
-_MARKER = "covec.json"
+MARKER = "covec.json"
 _SCRATCH = "scratch/"
 _FLEETING = _SCRATCH, "lease/"  # what a power cut may take, as it is made again
 
@@ -64,6 +65,8 @@ class Store:
             self.fs, self.root = LocalFileSystem(), os.path.abspath(os.path.expanduser(url))
             self.is_local = True
         self.url: str = self.root if self.is_local else url.rstrip("/")
+        if self.is_local and os.path.isfile(self.root) and starts_with_member(self.root, MARKER):
+            self.fs, self.is_local = ArchiveFileSystem(self.root), False
 
     def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
         # Dask tasks carry the address alone, so each worker uses its own credentials.
@@ -233,25 +236,25 @@ class Store:
             sync_names(Path(self.path(key)), Path(self.root))
 
     def require(self) -> None:
-        if not self.has(_MARKER):
+        if not self.has(MARKER):
             raise NotFoundError(f"there is no covec store at {self.url}; check the path")
 
     def prepare(self) -> None:
         """Create the store if need be, and prove that create-if-absent works on it."""
-        if not self.has(_MARKER):
+        if not self.has(MARKER):
             if re.search(r"@[0-9]+$", self.url):
                 raise BadInputError(f"{self.url} reads as STORE@VERSION; give the store alone")
             if self.is_local and os.path.isfile(self.root):
                 raise BadInputError(f"{self.url} is a file; give a folder for the store")
-            if set(self.names("")) - {_MARKER, "lost+found"} and not self.has(_MARKER):
+            if set(self.names("")) - {MARKER, "lost+found"} and not self.has(MARKER):
                 raise BadInputError(
                     f"{self.url} holds other files and is not a covec store; choose a new folder"
                 )
-            self.create(_MARKER, Mark())
+            self.create(MARKER, Mark())
             if self.is_local:
-                with self.naming_failures("write", _MARKER):
+                with self.naming_failures("write", MARKER):
                     sync_names(root := Path(self.root), Path(root.anchor))
-        if not self.is_local and self._put_if_absent(_MARKER, Mark()):
+        if not self.is_local and self._put_if_absent(MARKER, Mark()):
             raise BadInputError(
                 f"{self.url} ignores conditional writes, so two jobs could corrupt it; "
                 "use a file system, or an object store that honours If-None-Match"
