@@ -1,4 +1,4 @@
-"""Calling a server's HTTP front, by code that shares nothing with it."""
+"""Calling a server's HTTP routes, by code that shares nothing with it."""
 
 import base64
 import contextlib
@@ -68,7 +68,7 @@ class HttpClient(Client):
     def _call(self, request):
         method = type(request).__name__.removesuffix("Request")
         if method == "GetInfo":
-            added = "id", "object", "model", "size"
+            added = "id", "object", "owned_by", "model", "size"
             info = {key: value for key, value in fetch(self.url).json.items() if key not in added}
             return pb.GetInfoResponse(details_json=json.dumps(info))
         status, body, _ = fetch(f"{self.url}/{method.lower()}", as_json(request))

@@ -157,7 +157,7 @@ def test_an_unknown_word_is_a_key_error_that_names_it(model):
         (lambda m: m.analogy_batch(["w1", "w2", "w3"]), "must be a list"),
         (lambda m: m.similarity_batch([("w1", "w2")], spelling=True), "--subwords"),
         (lambda m: m.lookup("w1"), "words must be a list"),
-        (lambda m: m.lookup([17]), "must be text"),
+        (lambda m: m.lookup([1.7]), "must be text"),
         (lambda m: m.embed("some text"), "texts must be a list"),
         (lambda m: m.infer("zzzz", ["w1 zzzz"]), "trained version"),
     ],

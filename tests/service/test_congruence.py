@@ -94,7 +94,7 @@ REFUSED_IN_OTHER_WORDS = {
     "k of 0": lambda m: m.neighbors("paris", 0),
     "fractional k": lambda m: m.neighbors("paris", 2.5),
     "no such method": lambda m: m.analogy("w1", "w2", "w3", method="guess"),
-    "a number for a word": lambda m: m.lookup([7]),
+    "a fraction for a word": lambda m: m.lookup([7.5]),
     "a matrix for a vector": lambda m: m.neighbors(np.array([VECTOR, VECTOR])),
     "too few negatives": lambda m: m.neighbors_batch(["w1", "w2"], negatives=[[]]),
 }
@@ -188,6 +188,8 @@ QUERIES = {
     "embed": calls(few(text), pooling=st.sampled_from(["mean", "weighted"]), spelling=flag),
     "infer": calls(word, st.lists(text, min_size=1, max_size=4)),
     "suggest": calls(word),
+    "search": calls(text, **scope),
+    "search_batch": calls(st.lists(text, min_size=1), **scope),
     "info": calls(),
 }
 

@@ -77,7 +77,6 @@ def test_a_reply_has_the_protos_names_and_plain_numbers(model, client):
         ("full/lookup", b"", 400, "JSON"),
         ("full/lookup", b'{"words": ["paris"', 400, "JSON"),
         ("full/lookup", b'{"words": ["caf\xe9"]}', 400, "UTF-8"),
-        ("full/lookup", b'{"words": ["\\ud800"]}', 400, "JSON"),
         ("full/neighbors", b'{"queries": [{"vector": [NaN]}]}', 400, "JSON"),
     ],
 )

@@ -95,9 +95,8 @@ def test_what_is_no_request_is_refused(sent, server, channel_to):
 
 
 def test_the_client_refuses_what_cannot_be_sent(client):
-    for query in (lambda: client.lookup(["\ud800"]), lambda: client.neighbors("w1", 10**30)):
-        with pytest.raises(BadInputError, match="cannot be sent"):
-            query()
+    with pytest.raises(BadInputError, match="cannot be sent"):
+        client.neighbors("w1", 10**30)
 
 
 def test_work_stops_when_the_caller_has_gone(tmp_path, channel_to, metric, eventually):

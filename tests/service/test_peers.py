@@ -13,10 +13,11 @@ import pytest
 
 from covec.client import Client, channel
 from covec.contract.errors import BadInputError, RetryableError
+from covec.contract.scope import Scope
 from covec.model import Model
 from covec.server import Server
 from covec.server.core.batching import Batcher
-from covec.server.core.searches import Scope, Search
+from covec.server.core.searches import Search, neighbors
 from over_http import fetch
 
 LOOKUP = "/covec.v1.EmbeddingService/Lookup"
@@ -147,7 +148,7 @@ def test_searches_that_arrive_together_are_answered_together_and_apart(store, mo
     async def ask(*searches):
         batcher = Batcher()
         waiting = [
-            batcher.search(model, Search("neighbors", Scope(k), False), (query, []))
+            batcher.search(model, Search(neighbors, "neighbors", Scope(k)), (query, []))
             for query, k in searches
         ]
         waiting.pop().cancel()

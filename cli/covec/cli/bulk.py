@@ -57,8 +57,8 @@ def _queries_worth_an_index(target: str, model: Any, search: Search) -> float:
     if target.startswith("grpc://") or search["exact"]:  # a server has its indexes already
         return math.inf
     scanned = len(search["among"] or model)
-    if "among_set" in search:
-        scanned = min(scanned, len(read_set(parse_target(target)[0], search["among_set"]).items))
+    for name in search["among_set"]:
+        scanned = min(scanned, len(read_set(parse_target(target)[0], name).items))
     is_narrow = 10 * scanned < len(model)  # so few are scanned even where there is an index
     return math.inf if is_narrow else _INDEX_REPAYS / scanned
 

@@ -34,6 +34,8 @@ def progress_bar(total: int | None, unit: str) -> "tqdm[Any]":
 def _cell(value: object) -> str:
     if value is None:
         return "-"
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value)) or "-"
     return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
 
 

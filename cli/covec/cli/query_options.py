@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from covec.cli.flags import together
 from covec.cli.output import print_json, print_records, printable
 from covec.cli.targets import answering
+from covec.contract.scope import DEFAULT_K, Scope
 from covec.v1 import limits
 
 if TYPE_CHECKING:
@@ -23,56 +24,44 @@ spelling_option = click.option(
     "--spelling", is_flag=True, help="Give unknown words a vector from their spelling."
 )
 scope_options = together(
-    click.option("-k", default=10, show_default=True, help="How many words to return."),
+    click.option("-k", default=DEFAULT_K, show_default=True, help="How many hits to return."),
     click.option("--among", multiple=True, metavar="WORD", help="Search only these; repeatable."),
     click.option("--among-file", metavar="FILE", help="Search only this file's words, one a line."),
-    click.option("--among-set", metavar="NAME", help="Search only this set; see `covec sets`."),
+    click.option(
+        "--among-set",
+        multiple=True,
+        metavar="NAME",
+        help="Search only this set (see `covec sets`); repeat it to require several.",
+    ),
     click.option("--exclude", multiple=True, metavar="WORD", help="Leave this out; repeatable."),
+    click.option(
+        "--exclude-set", multiple=True, metavar="NAME", help="Leave out this set; repeatable."
+    ),
     click.option("--min-count", default=0, metavar="N", help="Leave out rarer words."),
     click.option("--exact", is_flag=True, help="Bypass the approximate index."),
 )
 search_options = together(scope_options, spelling_option)
 
 
-class Search(TypedDict, total=False):
-    """A search's keyword arguments."""
-
-    k: int
-    among: list[str] | None
-    among_set: str
-    exclude: Sequence[str]
-    min_count: int
-    exact: bool
-    spelling: bool
-    keep_seen: bool
+Search = dict[str, Any]  # a search's keyword arguments
 
 
 @contextmanager
 def searching(
-    target: str,
-    *,
-    k: int,
-    among: Sequence[str],
-    among_file: str | None,
-    among_set: str | None,
-    exclude: Sequence[str],
-    min_count: int,
-    exact: bool,
-    spelling: bool = False,
-    **connection: Any,
+    target: str, *, among_file: str | None = None, spelling: bool = False, **options: Any
 ) -> Iterator[tuple[Any, Search]]:
-    """A target's model, and the values of `search_options` as a `Search`."""
+    """A target's model, and the values of `search_options` as keywords. Other options are the
+    connection's."""
+    search = {name: options.pop(name) for name in Scope._fields if name in options}
+    among: Sequence[str] = search.get("among", ())
     lines = []
     if among_file:
         from covec.io.lists import read_list, resolve
 
         lines = read_list(among_file)
-    search = Search(k=k, exclude=exclude, min_count=min_count, exact=exact)
     if spelling:
         search["spelling"] = spelling
-    if among_set is not None:
-        search["among_set"] = among_set
-    with answering(target, **connection) as model:
+    with answering(target, **options) as model:
 
         def find(words: list[str]) -> dict[str, str]:
             short = [word for word in words if len(word) <= limits.WORD_CHARACTERS]
@@ -95,9 +84,12 @@ def note_spelled(word: str) -> None:
 
 
 def plain_hits(hits: "Hits") -> dict[str, Any]:
+    has_titles, has_reasons = any(h.title for h in hits), any(h.because for h in hits)
     records = [
         {"word": hit.word, "score": hit.score, "count": hit.count}
         | ({} if hit.defect is None else {"defect": hit.defect})
+        | ({"title": hit.title} if has_titles else {})
+        | ({"because": list(hit.because)} if has_reasons else {})
         for hit in hits
     ]
     return {**vars(hits), "hits": records}

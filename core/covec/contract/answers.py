@@ -16,13 +16,15 @@ T = TypeVar("T")
 
 Method = Literal["3cosadd", "3cosmul", "gauge-free"]
 Pooling = Literal["mean", "weighted"]
-Fault = UnknownWordError | BadInputError  # stands in a batch for the query that has no answer
+Horizon = Literal["next", "later"]
+SearchMethod = Literal["hybrid", "vectors", "words"]
+Fault = UnknownWordError | BadInputError  # in a batch, takes the place of a failed query's answer
 
 
 def only(outcomes: Sequence[T | Fault]) -> T:
-    """The answer of a batch of one. Its fault is raised."""
+    """The answer of a batch of one query. If that failed, its error is raised."""
     if isinstance(outcome := outcomes[0], Fault):
-        raise copy.copy(outcome)  # as `outcome` would tie up this frame
+        raise copy.copy(outcome)  # a copy, or its traceback would form a cycle with this frame
     return outcome
 
 
@@ -32,9 +34,13 @@ class Hit:
     score: float  # higher is better
     count: int  # occurrences in the corpus; 0 where the version has no frequencies
     defect: float | None = None  # gauge-free analogies only
+    title: str | None = None  # from the version's catalogue, if it has one for this item
+    because: tuple[
+        str, ...
+    ] = ()  # with `explain`: items of the history, the most influential first
 
 
-_HIT_SLOTS = [getattr(Hit, name).__set__ for name in ("word", "score", "count", "defect")]
+_HIT_SLOTS = [getattr(Hit, name).__set__ for name in Hit.__slots__]
 
 
 def hits_from(
@@ -42,11 +48,13 @@ def hits_from(
     scores: Iterable[float],
     counts: Iterable[int],
     defects: Iterable[float | None] = repeat(None),
+    titles: Iterable[str | None] = repeat(None),
 ) -> list[Hit]:
-    """`list(map(Hit, ...))`, which would take a third of a search's time: this takes a quarter as
-    long, since it fills each field in one pass and runs no `__init__`."""
+    """The same as `list(map(Hit, ...))`, which would take a third of a search's time. This is
+    four times as fast, since it fills each field in one pass and runs no `__init__`."""
     hits = list(map(object.__new__, repeat(Hit, len(words))))
-    for fill, column in zip(_HIT_SLOTS, (words, scores, counts, defects), strict=True):
+    columns = words, scores, counts, defects, titles, repeat(())
+    for fill, column in zip(_HIT_SLOTS, columns, strict=True):
         deque(map(fill, hits, column), 0)
     return hits
 
@@ -86,6 +94,34 @@ class Prediction(Hits):
         super().__init__(hits, version=version, space=space, keys=keys)
         self.unknown = list(unknown)  # the items that were skipped
         self.popular = popular  # no item was known, so the hits are the most popular ones
+
+
+@dataclass(frozen=True)
+class Like:
+    """A query of `search_batch` for the documents that are most like the one with this id."""
+
+    id: str | int
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentHit:
+    id: str
+    score: float  # higher is better
+    text: str  # the document's best passage, which for a short one is all of it
+    passage: int = 0  # that passage's number in the document, from 0
+    start: int = 0  # and its offset in the document's text, in characters
+
+
+class DocumentHits(list[DocumentHit]):
+    """The documents that one search found, best first."""
+
+    def __init__(
+        self, hits: Iterable[DocumentHit], *, version: int, space: str, unknown: Iterable[str] = ()
+    ) -> None:
+        super().__init__(hits)
+        self.version = version
+        self.space = space
+        self.unknown = list(unknown)  # the query's words that no document has
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,14 @@
-"""The lists that queries take, checked alike by a `Model` and by a `Client`."""
+"""The words, texts and lists that queries take, checked alike by a `Model` and by a `Client`."""
 
 import numbers
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
+from covec.contract.answers import Like
 from covec.contract.errors import BadInputError
 
 T = TypeVar("T")
-History = Iterable[str | int]
+Key = str | int  # a word, or the id of an item or a document
 
 _EXACT_FLOATS = 2**53  # from here on, a float may have lost an id's last digits
 
@@ -23,12 +24,26 @@ def listed(items: Iterable[T], name: str) -> list[T]:
     return list(items)
 
 
+def require_choice(value: object, choices: Any, name: str) -> None:
+    """`choices` is a `Literal` type."""
+    if value not in (allowed := get_args(choices)):
+        listing = (" or " if len(allowed) == 2 else ", ").join(allowed)
+        raise BadInputError(f"there is no {name} {value!r}; use {listing}")
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, such as half of an emoji that was cut off."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def listed_texts(texts: Iterable[Any], name: str) -> list[str]:
     """Texts from a list, an array or a series, with an empty one for each null."""
     if getattr(texts, "ndim", 1) > 1:
         raise BadInputError(f"{name} must be a list or one column, not a table")
     found = listed(texts.tolist() if hasattr(texts, "tolist") else texts, name)
-    return [text if isinstance(text, str) else _null_text(text, name) for text in found]
+    return [well_formed(t) if isinstance(t, str) else _null_text(t, name) for t in found]
 
 
 def _null_text(value: object, name: str) -> str:
@@ -36,6 +51,63 @@ def _null_text(value: object, name: str) -> str:
     if value is None or is_nan or type(value).__name__ == "NAType":  # pandas may be absent
         return ""
     raise BadInputError(f"each of the {name} must be a string, not {type(value).__name__}")
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def key_of(key: object) -> str:
+    """A word, or an id as training writes it. One null turns a column of integers into floats."""
+    if isinstance(key, str):
+        return well_formed(key)
+    if is_integer(key):
+        return str(key)
+    if isinstance(key, float) and key.is_integer() and abs(key) < _EXACT_FLOATS:
+        return str(int(key))
+    found = key if isinstance(key, float) else type(key).__name__
+    raise BadInputError(f"a word or an item must be text or an integer, not {found}")
+
+
+def listed_keys(keys: Iterable[Any], name: str) -> list[str]:
+    given = listed(keys, name)
+    return [key if isinstance(key, str) and key.isascii() else key_of(key) for key in given]
+
+
+def key_groups(
+    groups: Iterable[Iterable[Key]], name: str, size: int
+) -> list[list[str] | BadInputError]:
+    """A batch of pairs or triples, with an error in the place of each invalid one."""
+    groups = listed(groups, name)
+    if groups and all(isinstance(group, str) for group in groups):  # one group, given as the batch
+        raise BadInputError(f"each of the {name} must be a list, not one str")
+    return [or_fault(_key_group, group, name, size) for group in groups]
+
+
+def _key_group(group: Iterable[Key], name: str, size: int) -> list[str]:
+    keys = listed_keys(group, f"each of the {name}")
+    if len(keys) != size:
+        raise BadInputError(f"each of the {name} must have {size} words")
+    return keys
+
+
+def single_search(query: str | None, like: Key | None) -> str | Like:
+    if like is None and query is not None:
+        return query
+    if like is not None and query is None:
+        return Like(like)
+    raise BadInputError("give a query, or else a document's id as `like`")
+
+
+def search_queries(queries: Iterable[Any]) -> list[str | Like | BadInputError]:
+    """A batch of texts and `Like`s, with an error in the place of each that is neither."""
+    return [or_fault(_search_query, query) for query in listed(queries, "queries")]
+
+
+def _search_query(query: object) -> str | Like:
+    if isinstance(query, Like):
+        return Like(key_of(query.id))
+    return well_formed(query) if isinstance(query, str) else _null_text(query, "queries")
 
 
 def or_fault(read: Callable[..., T], *query: Any) -> T | BadInputError:
@@ -46,56 +118,15 @@ def or_fault(read: Callable[..., T], *query: Any) -> T | BadInputError:
         return BadInputError(*error.args)  # without a traceback, which would hold the batch
 
 
-def word_groups(
-    items: Iterable[Iterable[str]], name: str, size: int
-) -> list[list[str] | BadInputError]:
-    """A batch of pairs or triples, with an error in the place of each that is none."""
-    items = listed(items, name)
-    if items and all(isinstance(item, str) for item in items):  # one group, given as the batch
-        raise BadInputError(f"each of the {name} must be a list, not one str")
-    return [or_fault(_word_group, item, name, size) for item in items]
+def valid(queries: Iterable[T | BadInputError]) -> list[T]:
+    return [query for query in queries if not isinstance(query, BadInputError)]
 
 
-def _word_group(item: Iterable[str], name: str, size: int) -> list[str]:
-    words = listed(item, f"each of the {name}")
-    if len(words) != size:
-        raise BadInputError(f"each of the {name} must have {size} words")
-    if not all(isinstance(word, str) for word in words):
-        raise BadInputError("each word must be text")
-    return words
-
-
-def _item(item: object) -> str:
-    """An id as training writes it. One null turns a frame's column of integers into floats."""
-    if isinstance(item, numbers.Integral) and not isinstance(item, bool):
-        return str(item)
-    if isinstance(item, float) and item.is_integer() and abs(item) < _EXACT_FLOATS:
-        return str(int(item))
-    found = item if isinstance(item, float) else type(item).__name__
-    raise BadInputError(f"an item must be text or an integer, not {found}")
-
-
-def listed_items(items: History, name: str) -> list[str]:
-    return [item if isinstance(item, str) else _item(item) for item in listed(items, name)]
-
-
-def history_items(history: History) -> list[str]:
-    return listed_items(history, "a history")
-
-
-def listed_histories(histories: Iterable[History]) -> list[list[str] | BadInputError]:
-    """A batch of histories, with an error in the place of each that is none."""
-    histories = listed(histories, "histories")
-    if histories and all(isinstance(history, str) for history in histories):
-        raise BadInputError("each of the histories must be a list, not one str")
-    return [or_fault(history_items, history) for history in histories]
-
-
-def sound(asked: Iterable[T | BadInputError]) -> list[T]:
-    return [query for query in asked if not isinstance(query, BadInputError)]
-
-
-def with_faults(asked: Iterable[object], answers: Iterable[T]) -> list[T | BadInputError]:
-    """The answers to a batch's `sound` queries, with the others' errors back in their places."""
+def with_faults(queries: Iterable[object], answers: Iterable[T]) -> list[T | BadInputError]:
+    """The answers to a batch's `valid` queries, with the others' errors back in their places."""
     in_order = iter(answers)
-    return [query if isinstance(query, BadInputError) else next(in_order) for query in asked]
+    return [query if isinstance(query, BadInputError) else next(in_order) for query in queries]
+
+
+def history_items(items: Iterable[Key]) -> list[str]:
+    return listed_keys(items, "items")

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from covec.model.cancellation import check_cancelled
+
 Matrix = NDArray[np.float32]
 Ids = NDArray[np.int64]
 Rows = slice | Ids
@@ -64,6 +66,7 @@ def top(score: Callable[[Rows], Matrix], count: int, among: int | Ids, depth: in
     width = max(depth, min(_TILE_ROWS, _TILE_CELLS // count))
     best = Ranking(np.full((count, depth), -1), np.full((count, depth), -np.inf, np.float32))
     for start in range(0, size, width):
+        check_cancelled()
         tile = slice(start, start + width)
         scores = score(tile if isinstance(among, int) else among[tile])
         if not start:
@@ -132,13 +135,27 @@ class NextItemSpace(_ProductSpace):
     W: Matrix
     name: Literal["next-item"] = "next-item"
 
-    def queries(self, histories: Sequence[Sequence[int]] | Ids) -> Matrix:
-        """Each history is oldest first, and an item's weight is 1/age."""
+    def queries(
+        self,
+        histories: Sequence[Sequence[int]] | Ids,
+        event_weights: Sequence[Sequence[float]] | None = None,
+    ) -> Matrix:
+        """Each history is oldest first. An item counts by 1/age, times its event's weight."""
         queries = np.ones((len(histories), self.points.shape[1]), np.float32)
-        for query, ids in zip(queries, histories, strict=True):
+        for row, ids in enumerate(histories):
             weights = 1 / np.arange(len(ids), 0, -1, dtype=np.float32)
-            query[:-1] = weights @ self.W.take(ids, axis=0) / weights.sum()
+            if event_weights:
+                weights *= np.divide(event_weights[row], max(event_weights[row]))
+            queries[row, :-1] = weights @ self.W.take(ids, axis=0) / weights.sum()
         return queries
+
+
+@dataclass(frozen=True)
+class PassageSpace(_ProductSpace):
+    """Its points are passages' unit vectors."""
+
+    queries: Callable[[Ids], Matrix]  # makes a typical query from each of these passages
+    name: Literal["passages"] = "passages"
 
 
 @dataclass(frozen=True)
@@ -164,7 +181,7 @@ class GaugeFreeSpace:
         return -np.sqrt(np.einsum("nkd,nkd->nk", offsets, offsets))
 
 
-Space = CosineSpace | GaugeFreeSpace | NextItemSpace
+Space = CosineSpace | GaugeFreeSpace | NextItemSpace | PassageSpace
 
 
 def rescored(space: Space, queries: Matrix, ids: Ids) -> Ranking:

@@ -10,7 +10,7 @@ The commonest query, for the ten neighbours of a word, is answered ahead for the
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ LISTING = np.dtype([("ids", "<i4", _K + 1), ("scores", "<f4", _K + 1)])
 
 
 class Tuning(TypedDict):
-    """How hard a kind of query must look for 10 hits, and the recall that this gave."""
+    """The search parameters of one kind of query for 10 hits, and the recall that they gave."""
 
     probes: int  # cells scanned
     shortlist: int  # words scored exactly
@@ -69,7 +69,13 @@ _KINDS = {
     "3cosadd": _Kind("cosine", 3, lambda space, ids: unit(_offsets(space, ids))),
     "gauge-free": _Kind("gauge-free", 3, _offsets),
     "predict": _Kind("next-item", 3, NextItemSpace.queries),
+    "search": _Kind("passages", 1, lambda space, ids: space.queries(ids)),
 }
+
+
+def space_of(kind: str) -> str | None:
+    """The name of the space whose index serves this kind of query, if any index can."""
+    return _KINDS[kind].space if kind in _KINDS else None
 
 
 def query_kinds(space_name: str) -> list[str]:
@@ -99,22 +105,24 @@ class Index(NamedTuple):
     tunings: dict[str, Tuning]  # without the kinds for which no effort reached the target
     listed: NDArray[np.void] = np.empty(0, LISTING)  # for the first words
 
-    def rank_words(self, words: list[int], depth: int) -> Ranking | None:
-        """`rank` for the neighbours of single words, from the list as far as it goes."""
+    def covers(self, kind: str, depth: int) -> bool:
+        """Whether it reaches its target recall for this kind of query and number of hits."""
+        return kind in self.tunings and depth <= _MAX_DEPTH
+
+    def rank_words(self, words: list[int], depth: int) -> Ranking:
+        """`rank` for the neighbours of single words, from the precomputed lists if it can."""
         beyond = [place for place, word in enumerate(words) if word >= len(self.listed)]
         if depth > _K + 1 or len(beyond) == len(words):
             return self.rank(self.space.points.take(words, axis=0), depth, "neighbors")
         rows = self.listed.take(words, mode="clip")
         ids, scores = rows["ids"][:, :depth].astype(np.int64), rows["scores"][:, :depth]
-        if beyond and (rest := self.rank_words([words[place] for place in beyond], depth)):
-            ids[beyond], scores[beyond] = rest
+        if beyond:
+            ids[beyond], scores[beyond] = self.rank_words([words[at] for at in beyond], depth)
         return Ranking(ids, scores)
 
-    def rank(self, queries: Matrix, depth: int, kind: str) -> Ranking | None:
-        """The `depth` best that it finds, or None where the search should be exact."""
-        tuning = self.tunings.get(kind)
-        if tuning is None or depth > _MAX_DEPTH:
-            return None
+    def rank(self, queries: Matrix, depth: int, kind: str) -> Ranking:
+        """The `depth` best that it finds, for a search that it `covers`."""
+        tuning = self.tunings[kind]
         # Hits further down than the tuning's ten are harder to find.
         growth = max(1, depth / (_K + _KINDS[kind].words))
         probes, shortlist = round(tuning["probes"] * growth**0.5), tuning["shortlist"] * growth
@@ -168,9 +176,9 @@ def _calibrate(index: Index, kind: _Kind, target: float) -> Tuning | None:
     for sample in samples:
         _, bound = sample.recall(probes, shortlist)
         while bound < target:
-            stride = min(2, max(1.15, ((1 - bound) / (1 - target)) ** 0.4))  # long while far off
-            steps = [(min(math.ceil(probes * stride), index.cells.nlist), shortlist)]
-            steps += [(probes, min(math.ceil(shortlist * max(1.4, stride)), _MAX_SHORTLIST))]
+            factor = min(2, max(1.15, ((1 - bound) / (1 - target)) ** 0.4))  # large while far off
+            steps = [(min(math.ceil(probes * factor), index.cells.nlist), shortlist)]
+            steps += [(probes, min(math.ceil(shortlist * max(1.4, factor)), _MAX_SHORTLIST))]
             tried = [(sample.recall(*step), step) for step in steps if step != (probes, shortlist)]
             if not tried:
                 return None
@@ -201,6 +209,6 @@ def _listed(index: Index) -> NDArray[np.void]:
     listed = np.empty(min(len(index.space.points), _LISTED_WORDS), LISTING)
     for start in range(0, len(listed), _LISTED_AT_ONCE):
         rows = slice(start, min(start + _LISTED_AT_ONCE, len(listed)))
-        ranking = cast(Ranking, index.rank(index.space.points[rows], _K + 1, "neighbors"))
+        ranking = index.rank(index.space.points[rows], _K + 1, "neighbors")
         listed["ids"][rows], listed["scores"][rows] = ranking
     return listed

@@ -1,6 +1,5 @@
 """What `info` says of a version."""
 
-from dataclasses import replace
 from typing import Any
 
 from covec.model import gauge
@@ -36,7 +35,6 @@ def _search(tables: Tables) -> dict[str, Any]:
 
 def describe(tables: Tables, space: str) -> dict[str, Any]:
     version, description = tables.version, tables.version.description
-    tokenizer = description.tokenizer
     return {
         "version": version.number,
         "space": space,
@@ -49,7 +47,7 @@ def describe(tables: Tables, space: str) -> dict[str, Any]:
         "methods": ["3cosadd", "3cosmul", *(["gauge-free"] if tables.has_factors else [])],
         "spelling": tables.has_spelling,
         "infer": can_infer(tables),
-        "tokenizer": {**as_json(replace(tokenizer, phrases=())), "phrases": len(tokenizer.phrases)},
+        "tokenizer": description.tokenizer.summary(),
         "settings": as_json(description.settings),
         "training": as_json(description.training),
         "gauge": _geometry(tables),

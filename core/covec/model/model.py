@@ -2,26 +2,46 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.answers import (
+    DocumentHits,
     Embedding,
     Fault,
     Hits,
+    Horizon,
     Inference,
+    Like,
     Lookup,
     Method,
     Pooling,
     Prediction,
+    SearchMethod,
     only,
 )
-from covec.contract.arguments import History, listed, listed_texts
-from covec.contract.errors import SpaceMismatchError
+from covec.contract.arguments import (
+    Key,
+    is_integer,
+    key_of,
+    listed,
+    listed_keys,
+    listed_texts,
+    require_choice,
+    search_queries,
+    single_search,
+    valid,
+    with_faults,
+)
+from covec.contract.errors import BadInputError, SpaceMismatchError
+from covec.contract.histories import History, checked_histories, checked_history
+from covec.contract.scope import DEFAULT_K, Filters, Scope
 from covec.model import exact, interop
+from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix
+from covec.model.filters import Selection, Selector
 from covec.model.inference import Inferrer, can_infer
 from covec.model.info import describe
 from covec.model.lazy import lazy
@@ -93,7 +113,8 @@ class Model:
         return self._tables.version.size
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._tables.vocabulary.find(word) != MISSING
+        is_key = isinstance(word, str) or is_integer(word)
+        return is_key and self._tables.vocabulary.find(key_of(word)) != MISSING
 
     @property
     def words(self) -> list[str]:
@@ -119,9 +140,10 @@ class Model:
         With `read_only` a new index goes to the local cache, and never to the store.
         """
         tables = self._tables
-        _ = tables.vocabulary, tables.counts, tables.vectors, tables.cosine
+        _ = tables.vocabulary, tables.counts, tables.vectors, tables.cosine, tables.titles
         tables.vocabulary.warm()
         self._pooler.warm()
+        self._predictor.warm()
         if tables.has_spelling:
             _ = tables.spelling
         if can_infer(tables):
@@ -130,20 +152,21 @@ class Model:
             tables.space(name)
             tables.index(name, build=True, read_only=read_only)
 
-    def lookup(self, words: Iterable[str], *, unit: bool = False, spelling: bool = False) -> Lookup:
+    def lookup(self, words: Iterable[Key], *, unit: bool = False, spelling: bool = False) -> Lookup:
         """The words' vectors. With `spelling`, an unknown word gets one from its n-grams."""
         tables = self._tables
-        vocabulary, words = tables.vocabulary, listed(words, "words")
+        vocabulary = tables.vocabulary
+        given: list[Any] = listed(words, "words")
         speller = tables.spelling if spelling else None
         table = tables.cosine.points if unit else tables.vectors
-        spelled = np.zeros(len(words), np.bool_)
-        if (ids := vocabulary.match_as_typed(words)) is not None:
-            keys: list[Any] = words
-            return Lookup(table.take(ids, 0), ~spelled, spelled, keys, self.version, self.space)
-        ids, keys = vocabulary.match(words)
+        spelled = np.zeros(len(given), np.bool_)
+        if (ids := vocabulary.match_as_typed(given)) is not None:
+            return Lookup(table.take(ids, 0), ~spelled, spelled, given, self.version, self.space)
+        ids, keys = vocabulary.match(given := listed_keys(given, "words"))
         vectors, found = table.take(ids, 0), ids != MISSING
         for place in np.flatnonzero(~found).tolist():
-            vector = speller.vector(vocabulary.token(words[place])) if speller else None
+            check_cancelled()
+            vector = speller.vector(vocabulary.token(given[place])) if speller else None
             spelled[place] = vector is not None
             vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
         return Lookup(vectors, found, spelled, keys, self.version, self.space)
@@ -151,118 +174,142 @@ class Model:
     def neighbors(
         self,
         query: Query,
-        k: int = 10,
+        k: int = DEFAULT_K,
         *,
-        negative: Sequence[str] = (),
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
+        negative: Sequence[Key] = (),
         spelling: bool = False,
+        **filters: Unpack[Filters],
     ) -> Hits:
         """The words nearest by cosine to a word, several words or a vector, less `negative`."""
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        return only(self._searcher.neighbors([query], [negative], scope, spelling))
+        selection = self._select(k, filters)
+        return only(self._searcher.neighbors([query], [negative], selection, spelling))
 
     def neighbors_batch(
         self,
         queries: Iterable[Query],
-        k: int = 10,
+        k: int = DEFAULT_K,
         *,
-        negatives: Iterable[Sequence[str]] | None = None,
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
+        negatives: Iterable[Sequence[Key]] | None = None,
         spelling: bool = False,
+        **filters: Unpack[Filters],
     ) -> list[Hits | Fault]:
-        """`neighbors` for each query, in order, with an error in place of each fault."""
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        queries = listed(queries, "queries")
+        """`neighbors` for each query, in order, with an error in place of each that fails."""
+        selection, queries = self._select(k, filters), listed(queries, "queries")
         negatives = [()] * len(queries) if negatives is None else listed(negatives, "negatives")
-        return self._searcher.neighbors(queries, negatives, scope, spelling)
+        return self._searcher.neighbors(queries, negatives, selection, spelling)
 
     def analogy(
         self,
-        a: str,
-        b: str,
-        c: str,
-        k: int = 10,
+        a: Key,
+        b: Key,
+        c: Key,
+        k: int = DEFAULT_K,
         *,
         method: Method = "3cosadd",
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
         spelling: bool = False,
+        **filters: Unpack[Filters],
     ) -> Hits:
         """The best answers to a : b :: c : ?, never a, b or c themselves."""
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        return only(self._searcher.analogies([(a, b, c)], method, scope, spelling))
+        return only(self.analogy_batch([(a, b, c)], k, method=method, spelling=spelling, **filters))
 
     def analogy_batch(
         self,
-        triples: Iterable[Sequence[str]],
-        k: int = 10,
+        triples: Iterable[Sequence[Key]],
+        k: int = DEFAULT_K,
         *,
         method: Method = "3cosadd",
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
         spelling: bool = False,
+        **filters: Unpack[Filters],
     ) -> list[Hits | Fault]:
-        """`analogy` for each (a, b, c), in order, with an error in place of each fault."""
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        return self._searcher.analogies(triples, method, scope, spelling)
+        """`analogy` for each (a, b, c), in order, with an error in place of each that fails."""
+        return self._searcher.analogies(triples, method, self._select(k, filters), spelling)
 
     def predict(
         self,
         history: History,
-        k: int = 10,
+        k: int = DEFAULT_K,
         *,
         keep_seen: bool = False,
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
+        horizon: Horizon = "next",
+        explain: bool = False,
+        **filters: Unpack[Filters],
     ) -> Prediction:
-        """The likeliest next items after a history, which is oldest first.
+        """The likeliest items after a history: the very next one, or those of the coming weeks.
 
-        Unknown items are skipped and listed. If none is known, the hits are the most popular.
+        A history is oldest first, and may give weights, as {item: weight} or as pairs. Unknown
+        items are skipped and listed. If none is known, the hits are the most popular.
         """
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        return only(self._predictor.predict([listed(history, "a history")], scope, keep_seen))
+        require_choice(horizon, Horizon, "horizon")
+        histories, selection = [checked_history(history)], self._select(k, filters)
+        return only(
+            self._predictor.predict(
+                histories, selection, keep_seen=keep_seen, horizon=horizon, explain=explain
+            )
+        )
 
     def predict_batch(
         self,
         histories: Iterable[History],
-        k: int = 10,
+        k: int = DEFAULT_K,
         *,
+        excludes: Iterable[Iterable[Key]] | None = None,
         keep_seen: bool = False,
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
+        horizon: Horizon = "next",
+        explain: bool = False,
+        **filters: Unpack[Filters],
     ) -> list[Prediction | Fault]:
-        """`predict` for each history, in order, with an error in place of each fault."""
-        scope = self._searcher.scope(k, among, among_set, exclude, min_count, exact)
-        return self._predictor.predict(histories, scope, keep_seen)
+        """`predict` for each history, in order, with an error in place of each that fails.
 
-    def similarity(self, a: str, b: str, *, spelling: bool = False) -> float:
+        `excludes` has a list for each history, of items to leave out of its hits alone.
+        """
+        require_choice(horizon, Horizon, "horizon")
+        selection, checked = self._select(k, filters), checked_histories(histories, excludes)
+        answers = self._predictor.predict(
+            valid(checked), selection, keep_seen=keep_seen, horizon=horizon, explain=explain
+        )
+        return list(with_faults(checked, answers))
+
+    def search(
+        self,
+        query: str | None = None,
+        k: int = DEFAULT_K,
+        *,
+        like: Key | None = None,
+        method: SearchMethod = "hybrid",
+        **filters: Unpack[Filters],
+    ) -> DocumentHits:
+        """The documents that best match a text, or that are most `like` the one with this id."""
+        return only(self.search_batch([single_search(query, like)], k, method=method, **filters))
+
+    def search_batch(
+        self,
+        queries: Iterable[str | Like],
+        k: int = DEFAULT_K,
+        *,
+        method: SearchMethod = "hybrid",
+        **filters: Unpack[Filters],
+    ) -> list[DocumentHits | Fault]:
+        """`search` for each text or `Like(id)`, in order, with an error for each that fails."""
+        require_choice(method, SearchMethod, "method")
+        scope, checked = Scope.of(k, filters), search_queries(queries)
+        documents, allowed = self._documents, self._document_selector.select(scope).allowed
+        mask = None if allowed is None else allowed.mask[:-1]
+        texts = [query for query in checked if isinstance(query, str)]
+        ids = [str(query.id) for query in checked if isinstance(query, Like)]
+        options: dict[str, Any] = {"method": method, "mask": mask, "exact": scope.exact}
+        by_text = iter(documents.search(texts, scope.k, **options) if texts else ())
+        by_id = iter(documents.like(ids, scope.k, **options) if ids else ())
+        answers = (next(by_text if isinstance(each, str) else by_id) for each in valid(checked))
+        return list(with_faults(checked, answers))
+
+    def similarity(self, a: Key, b: Key, *, spelling: bool = False) -> float:
         """The cosine of two words."""
         return only(self.similarity_batch([(a, b)], spelling=spelling))
 
     def similarity_batch(
-        self, pairs: Iterable[Sequence[str]], *, spelling: bool = False
+        self, pairs: Iterable[Sequence[Key]], *, spelling: bool = False
     ) -> list[float | Fault]:
-        """`similarity` for each pair, in order, with an error in place of each fault."""
+        """`similarity` for each pair, in order, with an error in place of each that fails."""
         return self._searcher.similarities(pairs, spelling)
 
     def embed(
@@ -282,13 +329,13 @@ class Model:
         """
         return embedded(texts, partial(self.embed, pooling=pooling, spelling=spelling))
 
-    def infer(self, word: str, sentences: Iterable[str]) -> Inference:
+    def infer(self, word: Key, sentences: Iterable[str]) -> Inference:
         """A vector for a word from sentences that use it, and from its spelling if it can."""
-        return self._inferrer.infer(word, listed_texts(sentences, "sentences"), self.space)
+        return self._inferrer.infer(key_of(word), listed_texts(sentences, "sentences"), self.space)
 
-    def suggest(self, word: str) -> list[str]:
+    def suggest(self, word: Key) -> list[str]:
         """Up to three words of the vocabulary that are spelled nearly like this one."""
-        return self._tables.vocabulary.suggest(word)
+        return self._tables.vocabulary.suggest(key_of(word))
 
     def info(self) -> dict[str, Any]:
         """What the version holds and how it was made, as plain JSON values."""
@@ -302,9 +349,40 @@ class Model:
         """The counts that the version was fitted to, with rows and columns as in `words`."""
         return interop.sparse_counts(self._tables)
 
+    def _select(self, k: int, filters: Filters) -> Selection:
+        return self._word_selector.select(Scope.of(k, filters))
+
+    @lazy
+    def _word_selector(self) -> Selector:
+        tables = self._tables
+        return Selector(tables.version.store, tables.vocabulary.mask_of, partial(_counts, tables))
+
+    @lazy
+    def _document_selector(self) -> Selector:
+        return Selector(self._tables.version.store, self._documents.mask_of, _no_document_counts)
+
+    @lazy
+    def _documents(self) -> Any:
+        raise BadInputError(
+            f"version {self.version} has no documents to search; train with --kind documents"
+        )
+
     @lazy
     def _inferrer(self) -> Inferrer:
         return Inferrer(self._tables)
+
+
+def _counts(tables: Tables) -> NDArray[np.int64]:
+    if "counts" not in tables.version.arrays:
+        raise BadInputError(
+            f"version {tables.version.number} has no word frequencies; "
+            "leave out the minimum count, or import the vectors with --vocab"
+        )
+    return tables.counts
+
+
+def _no_document_counts() -> NDArray[np.int64]:
+    raise BadInputError("documents have no counts; leave out the minimum count")
 
 
 @lru_cache(maxsize=1)  # so that a worker's tasks share the arrays
@@ -332,6 +410,10 @@ def vocabulary_of(model: Model) -> Vocabulary:
 def next_item_ranks(model: Model, sequences: list[list[str]], *, keep_seen: bool = False) -> Ranks:
     """Where `model.predict` would put each sequence's last item, given the rest."""
     return model._predictor.ranks(sequences, keep_seen)
+
+
+def searcher_of(model: Model) -> Searcher:
+    return model._searcher
 
 
 def version_of(model: Model) -> Version:

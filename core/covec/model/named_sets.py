@@ -1,98 +1,83 @@
-"""The store's named sets as a version's word ids, kept up to date as searches ask for them."""
+"""A store's named sets as masks over a version's rows. A set is read again when it changes."""
 
 import logging
 import math
 import threading
 import time
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.contract.errors import BadInputError, CovecError, NotFoundError
-from covec.model.exact import Ids
-from covec.model.tables import Tables
-from covec.model.vocabulary import MISSING
+from covec.contract.errors import CovecError, NotFoundError
+from covec.store.files import Store
 from covec.store.sets import read_set, stamp_of
 
-_REMOTE_SECONDS = 1.0  # between looks at an object store, and the most that a search waits for one
+Mask = NDArray[np.bool_]
+
+_REMOTE_SECONDS = 1.0  # between polls of an object store, and the most that a search waits for one
 
 log = logging.getLogger(__name__)
 
 
-class Allowed(NamedTuple):
-    """The words that a search may give."""
-
-    mask: NDArray[np.bool_]  # (V + 1,): the spare last entry takes the MISSING id, and is false
-    ids: Ids
-
-    @classmethod
-    def of(cls, mask: NDArray[np.bool_]) -> "Allowed":
-        mask[MISSING] = False
-        return cls(mask, np.flatnonzero(mask))
-
-
-class _Followed:
-    def __init__(self, tables: Tables, name: str) -> None:
-        self._tables, self._store, self._name = tables, tables.version.store, name
-        self._looking = threading.Lock()
+class _CachedSet:
+    def __init__(self, store: Store, name: str, mask_of: Callable[[list[str]], Mask]) -> None:
+        self._store, self._name, self._mask_of = store, name, mask_of
+        self._polling = threading.Lock()
         self._stamp: object = None
-        self._next_look = -math.inf
-        self._allowed: Allowed | None = None  # None until it is read, and once it is removed
+        self._next_poll = -math.inf
+        self._mask: Mask | None = None  # None until it is read, and once it is removed
 
-    def latest(self) -> Allowed:
-        if self._allowed is not None and time.monotonic() >= self._next_look:
+    def latest(self) -> Mask:
+        if self._mask is not None and time.monotonic() >= self._next_poll:
             self._refresh()
-        if (allowed := self._allowed) is None:
-            with self._looking:
+        if (mask := self._mask) is None:
+            with self._polling:
                 return self._read()
-        return allowed
+        return mask
 
     def _refresh(self) -> None:
-        """One search looks for a change, while the others go on with what was read before."""
-        if not self._looking.acquire(blocking=False):
+        """One search checks for a change, while the others go on with the cached mask."""
+        if not self._polling.acquire(blocking=False):
             return
         if self._store.is_local:
-            self._look()
+            self._poll()
         else:
-            look = threading.Thread(target=self._look, name="covec-set", daemon=True)
-            look.start()
-            look.join(_REMOTE_SECONDS)
+            poll = threading.Thread(target=self._poll, name="covec-set", daemon=True)
+            poll.start()
+            poll.join(_REMOTE_SECONDS)
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         try:
             self._read()
         except NotFoundError:
-            self._allowed = None
+            self._mask = None
         except CovecError as error:
             log.warning("searches keep the set %r as it was last read: %s", self._name, error)
-            self._next_look = time.monotonic() + 10 * _REMOTE_SECONDS
+            self._next_poll = time.monotonic() + 10 * _REMOTE_SECONDS
         finally:
-            self._looking.release()
+            self._polling.release()
 
-    def _read(self) -> Allowed:
+    def _read(self) -> Mask:
         stamp = stamp_of(self._store, self._name)  # first: a later write then looks like a change
-        if self._allowed is None or stamp != self._stamp:
-            mask = np.zeros(self._tables.version.size + 1, np.bool_)
-            mask[self._tables.vocabulary.match(read_set(self._store, self._name).items)[0]] = True
-            self._allowed, self._stamp = Allowed.of(mask), stamp
+        if self._mask is None or stamp != self._stamp:
+            self._mask = self._mask_of(read_set(self._store, self._name).items)
+            self._stamp = stamp
         if not self._store.is_local:
-            self._next_look = time.monotonic() + _REMOTE_SECONDS
-        return self._allowed
+            self._next_poll = time.monotonic() + _REMOTE_SECONDS
+        return self._mask
 
 
 class NamedSets:
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
-        self._followed: dict[str, _Followed] = {}
+    def __init__(self, store: Store, mask_of: Callable[[list[str]], Mask]) -> None:
+        self._store, self._mask_of = store, mask_of
+        self._cached: dict[str, _CachedSet] = {}
 
-    def __getitem__(self, name: str) -> Allowed:
-        if not isinstance(name, str):
-            raise BadInputError("among_set is the name of a stored set; give words to `among`")
-        followed = self._followed.get(name)
-        followed = followed or self._followed.setdefault(name, _Followed(self._tables, name))
+    def __getitem__(self, name: str) -> Mask:
+        if (cached := self._cached.get(name)) is None:
+            cached = self._cached.setdefault(name, _CachedSet(self._store, name, self._mask_of))
         try:
-            return followed.latest()
+            return cached.latest()
         except CovecError:
-            self._followed.pop(name, None)  # or callers' wrong names would fill the memory
+            self._cached.pop(name, None)  # or callers' wrong names would fill the memory
             raise

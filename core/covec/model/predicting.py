@@ -4,16 +4,19 @@ The query q is the mean of the history's rows of W, weighted by 1/age. Item j sc
 q·c_j + b̃_j, the fitted log count of j after such an item, less most of j's own popularity.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from covec.contract.answers import Fault, Hit, Prediction
-from covec.contract.arguments import History, history_items, listed_histories, sound, with_faults
+from covec.contract.answers import Hit, Horizon, Prediction
+from covec.contract.arguments import listed_keys
+from covec.contract.errors import BadInputError
+from covec.contract.histories import WeightedHistory
 from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix, NextItemSpace, Ranking, top
+from covec.model.filters import Selection
 from covec.model.lazy import lazy
-from covec.model.search import HITS_PER_BLOCK, Scope, Searcher
+from covec.model.search import HITS_PER_BLOCK, Searcher
 from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
 
@@ -22,6 +25,8 @@ _SCORES_AT_ONCE = 1 << 22
 
 class _Asked(NamedTuple):
     ids: list[int]  # of the known items, oldest first
+    weights: list[float]  # one for each of those; an item of weight 0 is left out of both
+    known: list[int]  # with those of weight 0
     unknown: list[str]
 
 
@@ -58,39 +63,57 @@ class Predictor:
     def __init__(self, tables: Tables, searcher: Searcher) -> None:
         self._tables, self._searcher = tables, searcher
 
+    def warm(self) -> None:
+        _ = self._shares
+
     def predict(
-        self, histories: Iterable[History], scope: Scope, keep_seen: bool
-    ) -> list[Prediction | Fault]:
-        space, outcomes = self._tables.next_item, listed_histories(histories)
-        asked = list(map(self._ask, sound(outcomes)))
-        seen = [set() if keep_seen else set(each.ids) for each in asked]
+        self,
+        histories: Sequence[WeightedHistory],
+        selection: Selection,
+        *,
+        keep_seen: bool = False,
+        horizon: Horizon = "next",
+        explain: bool = False,
+    ) -> list[Prediction]:
+        if horizon != "next" or explain:
+            raise BadInputError("this version predicts only the next item, without explanations")
+        space, asked = self._tables.next_item, list(map(self._ask, histories))
+        find_all = self._tables.vocabulary.find_all
+        seen = [
+            {*find_all(list(history.exclude)), *(() if keep_seen else each.known)}
+            for history, each in zip(histories, asked, strict=True)
+        ]
         found: dict[int, list[Hit]] = {}
         known = [place for place, each in enumerate(asked) if each.ids]
-        depths = [scope.k + len(seen[place]) for place in known]
+        depths = [selection.k + len(seen[place]) for place in known]
         for block in _blocks(depths):
             places = [known[at] for at in block]
-            queries = space.queries([asked[place].ids for place in places])
-            ranking = self._searcher.rank(space, queries, "predict", depths[block[-1]], scope)
+            queries = space.queries(
+                [asked[at].ids for at in places], [asked[at].weights for at in places]
+            )
+            ranking = self._searcher.rank(space, queries, "predict", depths[block[-1]], selection)
             for row, place in enumerate(places):
-                found[place] = self._hits(ranking, row, seen[place])[: scope.k]
-        popular = self._popular(scope) if len(known) < len(asked) else []
+                found[place] = self._hits(ranking, row, seen[place])[: selection.k]
+        if strangers := [place for place, each in enumerate(asked) if not each.ids]:
+            popular = self._popular(selection, selection.k + max(len(seen[at]) for at in strangers))
+            found |= {at: self._hits(popular, 0, seen[at])[: selection.k] for at in strangers}
         words, version = self._tables.vocabulary.words, self._tables.version
-        answers = (
+        return [
             Prediction(
-                found.get(place, popular),
+                found[place],
                 version=version.number,
                 space=self._tables.reported.space,
-                keys=(words[item] for item in each.ids),
+                keys=(words[item] for item in each.known),
                 unknown=each.unknown,
                 popular=not each.ids,
             )
             for place, each in enumerate(asked)
-        )
-        return list(with_faults(outcomes, answers))
+        ]
 
     def ranks(self, sequences: list[list[str]], keep_seen: bool) -> Ranks:
         space: NextItemSpace = self._tables.next_item
-        histories = [self._ask(history_items(sequence[:-1])).ids for sequence in sequences]
+        given = (WeightedHistory(listed_keys(each[:-1], "a history")) for each in sequences)
+        histories = [self._ask(history).ids for history in given]
         targets = self._tables.vocabulary.find_all([sequence[-1] for sequence in sequences])
         ranks = Ranks(*np.zeros((2, len(sequences)), np.int64))
         step = max(16, _SCORES_AT_ONCE // len(space.points))
@@ -108,14 +131,21 @@ class Predictor:
         counts = self._tables.counts
         return (counts / max(counts.sum(), 1)).astype(np.float32)
 
-    def _ask(self, items: list[str]) -> _Asked:
-        ids = self._tables.vocabulary.find_all(items)
-        unknown = (item for item, found in zip(items, ids, strict=True) if found == MISSING)
-        return _Asked([found for found in ids if found != MISSING], list(dict.fromkeys(unknown)))
+    def _ask(self, history: WeightedHistory) -> _Asked:
+        ids = self._tables.vocabulary.find_all(history.items)
+        unknown = (item for item, found in zip(history.items, ids, strict=True) if found == MISSING)
+        events = zip(ids, history.weights or [1.0] * len(ids), strict=True)
+        used = [(found, weight) for found, weight in events if found != MISSING and weight]
+        return _Asked(
+            [found for found, _ in used],
+            [weight for _, weight in used],
+            [found for found in ids if found != MISSING],
+            list(dict.fromkeys(unknown)),
+        )
 
-    def _popular(self, scope: Scope) -> list[Hit]:
-        among = len(self._shares) if scope.allowed is None else scope.allowed.ids
-        return self._hits(top(lambda rows: self._shares[None, rows], 1, among, scope.k), 0, set())
+    def _popular(self, selection: Selection, depth: int) -> Ranking:
+        among = len(self._shares) if selection.allowed is None else selection.allowed.ids
+        return top(lambda rows: self._shares[None, rows], 1, among, depth)
 
     def _hits(self, ranking: Ranking, row: int, seen: set[int]) -> list[Hit]:
         words, ids = self._tables.vocabulary.words, ranking.ids[row]

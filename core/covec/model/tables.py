@@ -68,6 +68,11 @@ class Tables:
         return _frozen(self.version.read("counts"))
 
     @lazy
+    def titles(self) -> list[str] | None:
+        """Each item's title in the catalogue, or "" where it has none."""
+        return self.version.read("titles").tolist() if "titles" in self.version.arrays else None
+
+    @lazy
     def vectors(self) -> Matrix:
         return self._matrix(self.reported.name, self.reported.chunks)
 

@@ -1,5 +1,6 @@
 """From words and texts as people type them to keys and word ids."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 
@@ -24,13 +25,17 @@ _SUGGESTIONS = 3
 _BULK_LENGTH = 50_000  # characters; less text does not repay Arrow's set-up
 _MAX_SENTENCE_MARKS = 3  # of those around a word, how many may belong to its key
 
+log = logging.getLogger(__name__)
+
 
 class Vocabulary:
     def __init__(self, words: list[str], tokenizer: Tokenizer, *, of_items: bool = False) -> None:
-        self.words, self.tokenizer = words, tokenizer
-        self._has_ids = of_items and tokenizer.kind == "whitespace" and not tokenizer.phrases
+        self.words, self.tokenizer, self.of_items = words, tokenizer, of_items
+        self._has_ids = of_items and tokenizer.is_verbatim and not tokenizer.phrases
         self.ids = dict(zip(words, range(len(words)), strict=True))
         self._typing = Typing(tokenizer)
+        if mismatch := tokenizer.library_mismatch():
+            log.warning("%s", mismatch)
 
     def warm(self) -> None:
         _ = self._finder, self._respelled
@@ -58,7 +63,7 @@ class Vocabulary:
                 return joined
             if key := self._respelled.get(spaced(plain_spelling)):
                 return key
-            if self.tokenizer.kind == "whitespace":  # there a sign is part of the word
+            if not self.tokenizer.makes_words:  # there a sign is part of the word
                 break
         return token or (plain if self.tokenizer.revision > 1 else word)
 
@@ -92,6 +97,12 @@ class Vocabulary:
             ids[place] = word_id = self.ids.get(token := self.token(words[place]), MISSING)
             keys[place] = None if word_id == MISSING else token
         return ids, keys
+
+    def mask_of(self, words: list[str]) -> NDArray[np.bool_]:
+        """For each entry, whether one of these words matches it."""
+        mask = np.zeros(len(self.words) + 1, np.bool_)  # the spare last entry takes MISSING
+        mask[self.match(words)[0]] = True
+        return mask[:-1]
 
     def token_ids(self, tokens: Iterable[str]) -> list[int]:
         return list(map(self.ids.get, tokens, repeat(MISSING)))

@@ -43,6 +43,58 @@ ANALOGY_METHOD_GAUGE_FREE: AnalogyMethod.ValueType  # 3
 """Needs a version with context vectors."""
 Global___AnalogyMethod: _TypeAlias = AnalogyMethod  # noqa: Y015
 
+class _Horizon:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HorizonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Horizon.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HORIZON_UNSPECIFIED: _Horizon.ValueType  # 0
+    """The same as HORIZON_NEXT."""
+    HORIZON_NEXT: _Horizon.ValueType  # 1
+    """The very next item."""
+    HORIZON_LATER: _Horizon.ValueType  # 2
+    """What a returning user takes in the coming weeks."""
+
+class Horizon(_Horizon, metaclass=_HorizonEnumTypeWrapper):
+    """How far ahead a prediction looks."""
+
+HORIZON_UNSPECIFIED: Horizon.ValueType  # 0
+"""The same as HORIZON_NEXT."""
+HORIZON_NEXT: Horizon.ValueType  # 1
+"""The very next item."""
+HORIZON_LATER: Horizon.ValueType  # 2
+"""What a returning user takes in the coming weeks."""
+Global___Horizon: _TypeAlias = Horizon  # noqa: Y015
+
+class _SearchMethod:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SearchMethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SearchMethod.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SEARCH_METHOD_UNSPECIFIED: _SearchMethod.ValueType  # 0
+    """The same as SEARCH_METHOD_HYBRID."""
+    SEARCH_METHOD_HYBRID: _SearchMethod.ValueType  # 1
+    """A blend of the other two."""
+    SEARCH_METHOD_VECTORS: _SearchMethod.ValueType  # 2
+    """By meaning."""
+    SEARCH_METHOD_WORDS: _SearchMethod.ValueType  # 3
+    """By the words that they share with the query, with BM25."""
+
+class SearchMethod(_SearchMethod, metaclass=_SearchMethodEnumTypeWrapper):
+    """How documents are scored."""
+
+SEARCH_METHOD_UNSPECIFIED: SearchMethod.ValueType  # 0
+"""The same as SEARCH_METHOD_HYBRID."""
+SEARCH_METHOD_HYBRID: SearchMethod.ValueType  # 1
+"""A blend of the other two."""
+SEARCH_METHOD_VECTORS: SearchMethod.ValueType  # 2
+"""By meaning."""
+SEARCH_METHOD_WORDS: SearchMethod.ValueType  # 3
+"""By the words that they share with the query, with BM25."""
+Global___SearchMethod: _TypeAlias = SearchMethod  # noqa: Y015
+
 class _Pooling:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -74,22 +126,28 @@ class ModelSpec(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     EXPECTED_SPACE_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """May be left out when the server has one model."""
     version: _builtins.int
     """Left out, the current version answers."""
     expected_space: _builtins.str
     """If given, the call fails unless the version is in this space."""
+    revision: _builtins.int
+    """A gRPC server silently ignores the fields that it does not know. When you use one that is
+    marked "revision 2", give that number here, and check it in the reply's ModelVersion.
+    """
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         version: _builtins.int | None = ...,
         expected_space: _builtins.str = ...,
+        revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "expected_space", b"expected_space", "name", b"name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "expected_space", b"expected_space", "name", b"name", "revision", b"revision", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
@@ -107,12 +165,15 @@ class ModelVersion(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     SPACE_FIELD_NUMBER: _builtins.int
     PARENT_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     version: _builtins.int
     space: _builtins.str
     """Shared by versions whose coordinates agree: a stored vector applies while this is unchanged."""
     parent: _builtins.int
     """The version that this one was derived from, or 0."""
+    revision: _builtins.int
+    """The server's revision of this file, if the request gave one. Absent before revision 2."""
     def __init__(
         self,
         *,
@@ -120,12 +181,15 @@ class ModelVersion(_message.Message):
         version: _builtins.int = ...,
         space: _builtins.str = ...,
         parent: _builtins.int = ...,
+        revision: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "parent", b"parent", "space", b"space", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "name", b"name", "parent", b"parent", "revision", b"revision", "space", b"space", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__revision: _TypeAlias = _typing.Literal["revision"]  # noqa: Y015
+    _WhichOneofArgType__revision: _TypeAlias = _typing.Literal["_revision", b"_revision"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__revision) -> _WhichOneofReturnType__revision | None: ...
 
 Global___ModelVersion: _TypeAlias = ModelVersion  # noqa: Y015
 
@@ -152,7 +216,7 @@ Global___Miss: _TypeAlias = Miss  # noqa: Y015
 
 @_typing.final
 class Filter(_message.Message):
-    """Which words a search may return. It never returns the words of its query."""
+    """Which words, items or documents a search may return: those that pass every field."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -180,6 +244,8 @@ class Filter(_message.Message):
     EXCLUDE_FIELD_NUMBER: _builtins.int
     MIN_COUNT_FIELD_NUMBER: _builtins.int
     AMONG_SET_FIELD_NUMBER: _builtins.int
+    AMONG_SETS_FIELD_NUMBER: _builtins.int
+    EXCLUDE_SETS_FIELD_NUMBER: _builtins.int
     min_count: _builtins.int
     """Only words that occur this often in the corpus."""
     among_set: _builtins.str
@@ -192,6 +258,14 @@ class Filter(_message.Message):
     def exclude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Not these words, at most 100,000."""
 
+    @_builtins.property
+    def among_sets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only the words that are in all of these sets too, of which there are at most 16. Revision 2."""
+
+    @_builtins.property
+    def exclude_sets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """No word of any of these sets, of which there are at most 16. Revision 2."""
+
     def __init__(
         self,
         *,
@@ -199,10 +273,12 @@ class Filter(_message.Message):
         exclude: _abc.Iterable[_builtins.str] | None = ...,
         min_count: _builtins.int = ...,
         among_set: _builtins.str | None = ...,
+        among_sets: _abc.Iterable[_builtins.str] | None = ...,
+        exclude_sets: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_among_set", b"_among_set", "among", b"among", "among_set", b"among_set"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_among_set", b"_among_set", "among", b"among", "among_set", b"among_set", "exclude", b"exclude", "min_count", b"min_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_among_set", b"_among_set", "among", b"among", "among_set", b"among_set", "among_sets", b"among_sets", "exclude", b"exclude", "exclude_sets", b"exclude_sets", "min_count", b"min_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__among_set: _TypeAlias = _typing.Literal["among_set"]  # noqa: Y015
     _WhichOneofArgType__among_set: _TypeAlias = _typing.Literal["_among_set", b"_among_set"]  # noqa: Y015
@@ -220,6 +296,8 @@ class Hit(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     DEFECT_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    BECAUSE_FIELD_NUMBER: _builtins.int
     word: _builtins.str
     score: _builtins.float
     """Higher is better."""
@@ -227,6 +305,12 @@ class Hit(_message.Message):
     """Occurrences in the corpus; 0 where the version has no frequencies."""
     defect: _builtins.float
     """For gauge-free analogies: the misfit, relative to the size of the relation."""
+    title: _builtins.str
+    """From the version's catalogue, if it has one for this item."""
+    @_builtins.property
+    def because(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `explain`: the items of the history that caused this hit, the most influential first."""
+
     def __init__(
         self,
         *,
@@ -234,14 +318,21 @@ class Hit(_message.Message):
         score: _builtins.float = ...,
         count: _builtins.int = ...,
         defect: _builtins.float | None = ...,
+        title: _builtins.str | None = ...,
+        because: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_defect", b"_defect", "defect", b"defect"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_defect", b"_defect", "_title", b"_title", "defect", b"defect", "title", b"title"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_defect", b"_defect", "count", b"count", "defect", b"defect", "score", b"score", "word", b"word"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_defect", b"_defect", "_title", b"_title", "because", b"because", "count", b"count", "defect", b"defect", "score", b"score", "title", b"title", "word", b"word"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__defect: _TypeAlias = _typing.Literal["defect"]  # noqa: Y015
     _WhichOneofArgType__defect: _TypeAlias = _typing.Literal["_defect", b"_defect"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__defect) -> _WhichOneofReturnType__defect | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
 
 Global___Hit: _TypeAlias = Hit  # noqa: Y015
 
@@ -389,8 +480,13 @@ class NeighborsRequest(_message.Message):
         WORDS_FIELD_NUMBER: _builtins.int
         VECTOR_FIELD_NUMBER: _builtins.int
         NEGATIVE_FIELD_NUMBER: _builtins.int
+        FROM_INTEGERS_FIELD_NUMBER: _builtins.int
         vector: _builtins.bytes
         """A vector to be near: finite, not zero, and of the version's dimension."""
+        from_integers: _builtins.bool
+        """The `words` were a list of integers in the caller's program. They are ids, unless there is
+        one for each dimension and they cannot be ids: then they are a vector. Revision 2.
+        """
         @_builtins.property
         def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """Words to be near. With `negative`, at most 100."""
@@ -405,10 +501,11 @@ class NeighborsRequest(_message.Message):
             words: _abc.Iterable[_builtins.str] | None = ...,
             vector: _builtins.bytes = ...,
             negative: _abc.Iterable[_builtins.str] | None = ...,
+            from_integers: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["negative", b"negative", "vector", b"vector", "words", b"words"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["from_integers", b"from_integers", "negative", b"negative", "vector", b"vector", "words", b"words"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -649,18 +746,30 @@ class PredictRequest(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         ITEMS_FIELD_NUMBER: _builtins.int
+        WEIGHTS_FIELD_NUMBER: _builtins.int
+        EXCLUDE_FIELD_NUMBER: _builtins.int
         @_builtins.property
         def items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """Oldest first, and at most 10,000. It may be empty."""
+
+        @_builtins.property
+        def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """Empty, or one for each item, from 0 up. An item of weight 0 only counts as seen. Revision 2."""
+
+        @_builtins.property
+        def exclude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Items to leave out of this history's hits, at most 10,000. Revision 2."""
 
         def __init__(
             self,
             *,
             items: _abc.Iterable[_builtins.str] | None = ...,
+            weights: _abc.Iterable[_builtins.float] | None = ...,
+            exclude: _abc.Iterable[_builtins.str] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["exclude", b"exclude", "items", b"items", "weights", b"weights"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -671,11 +780,17 @@ class PredictRequest(_message.Message):
     EXACT_FIELD_NUMBER: _builtins.int
     KEEP_SEEN_FIELD_NUMBER: _builtins.int
     ERRORS_IN_PLACE_FIELD_NUMBER: _builtins.int
+    HORIZON_FIELD_NUMBER: _builtins.int
+    EXPLAIN_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     exact: _builtins.bool
     keep_seen: _builtins.bool
     """Let the history's own items be among the hits."""
     errors_in_place: _builtins.bool
+    horizon: Global___Horizon.ValueType
+    """Revision 2."""
+    explain: _builtins.bool
+    """Fill each hit's `because`. Revision 2."""
     @_builtins.property
     def model(self) -> Global___ModelSpec: ...
     @_builtins.property
@@ -694,10 +809,12 @@ class PredictRequest(_message.Message):
         exact: _builtins.bool = ...,
         keep_seen: _builtins.bool = ...,
         errors_in_place: _builtins.bool = ...,
+        horizon: Global___Horizon.ValueType = ...,
+        explain: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "filter", b"filter", "k", b"k", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "errors_in_place", b"errors_in_place", "exact", b"exact", "filter", b"filter", "histories", b"histories", "k", b"k", "keep_seen", b"keep_seen", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "errors_in_place", b"errors_in_place", "exact", b"exact", "explain", b"explain", "filter", b"filter", "histories", b"histories", "horizon", b"horizon", "k", b"k", "keep_seen", b"keep_seen", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
@@ -780,6 +897,196 @@ class PredictResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__among_set) -> _WhichOneofReturnType__among_set | None: ...
 
 Global___PredictResponse: _TypeAlias = PredictResponse  # noqa: Y015
+
+@_typing.final
+class SearchRequest(_message.Message):
+    """Searches for documents. The fields that it shares with NeighborsRequest mean the same, and the
+    filter's words are ids of documents.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Query(_message.Message):
+        """Gives `text` or `like`, not both."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TEXT_FIELD_NUMBER: _builtins.int
+        LIKE_FIELD_NUMBER: _builtins.int
+        text: _builtins.str
+        like: _builtins.str
+        """A document's id. The hits are the others that are most like it."""
+        def __init__(
+            self,
+            *,
+            text: _builtins.str | None = ...,
+            like: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_like", b"_like", "_text", b"_text", "like", b"like", "text", b"text"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_like", b"_like", "_text", b"_text", "like", b"like", "text", b"text"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__like: _TypeAlias = _typing.Literal["like"]  # noqa: Y015
+        _WhichOneofArgType__like: _TypeAlias = _typing.Literal["_like", b"_like"]  # noqa: Y015
+        _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+        _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__like) -> _WhichOneofReturnType__like | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    K_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    EXACT_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    ERRORS_IN_PLACE_FIELD_NUMBER: _builtins.int
+    k: _builtins.int
+    exact: _builtins.bool
+    method: Global___SearchMethod.ValueType
+    errors_in_place: _builtins.bool
+    @_builtins.property
+    def model(self) -> Global___ModelSpec: ...
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchRequest.Query]:
+        """At most 1,000, and at most 10,000 / k."""
+
+    @_builtins.property
+    def filter(self) -> Global___Filter: ...
+    def __init__(
+        self,
+        *,
+        model: Global___ModelSpec | None = ...,
+        queries: _abc.Iterable[Global___SearchRequest.Query] | None = ...,
+        k: _builtins.int | None = ...,
+        filter: Global___Filter | None = ...,
+        exact: _builtins.bool = ...,
+        method: Global___SearchMethod.ValueType = ...,
+        errors_in_place: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "filter", b"filter", "k", b"k", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_k", b"_k", "errors_in_place", b"errors_in_place", "exact", b"exact", "filter", b"filter", "k", b"k", "method", b"method", "model", b"model", "queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
+    _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__k) -> _WhichOneofReturnType__k | None: ...
+
+Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
+
+@_typing.final
+class DocumentHit(_message.Message):
+    """A document that a search found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    PASSAGE_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    score: _builtins.float
+    """Higher is better."""
+    text: _builtins.str
+    """The document's best passage, which for a short one is all of it."""
+    passage: _builtins.int
+    """That passage's number in the document, from 0."""
+    start: _builtins.int
+    """That passage's offset in the document's text, in characters."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        score: _builtins.float = ...,
+        text: _builtins.str = ...,
+        passage: _builtins.int = ...,
+        start: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "passage", b"passage", "score", b"score", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DocumentHit: _TypeAlias = DocumentHit  # noqa: Y015
+
+@_typing.final
+class SearchResponse(_message.Message):
+    """One result for each query."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Result(_message.Message):
+        """The documents that one query found."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        HITS_FIELD_NUMBER: _builtins.int
+        UNKNOWN_FIELD_NUMBER: _builtins.int
+        ERROR_FIELD_NUMBER: _builtins.int
+        NOT_FOUND_FIELD_NUMBER: _builtins.int
+        error: _builtins.str
+        """As in SearchResult."""
+        not_found: _builtins.bool
+        """Set with `error` when `like` names no document."""
+        @_builtins.property
+        def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___DocumentHit]:
+            """Best first. Empty if no word of the query is known."""
+
+        @_builtins.property
+        def unknown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """The query's words that no document has."""
+
+        def __init__(
+            self,
+            *,
+            hits: _abc.Iterable[Global___DocumentHit] | None = ...,
+            unknown: _abc.Iterable[_builtins.str] | None = ...,
+            error: _builtins.str | None = ...,
+            not_found: _builtins.bool | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_not_found", b"_not_found", "error", b"error", "not_found", b"not_found"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_not_found", b"_not_found", "error", b"error", "hits", b"hits", "not_found", b"not_found", "unknown", b"unknown"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
+        _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+        _WhichOneofReturnType__not_found: _TypeAlias = _typing.Literal["not_found"]  # noqa: Y015
+        _WhichOneofArgType__not_found: _TypeAlias = _typing.Literal["_not_found", b"_not_found"]  # noqa: Y015
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__not_found) -> _WhichOneofReturnType__not_found | None: ...
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    AMONG_SET_FIELD_NUMBER: _builtins.int
+    among_set: _builtins.str
+    """As in NeighborsResponse."""
+    @_builtins.property
+    def model(self) -> Global___ModelVersion: ...
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchResponse.Result]: ...
+    def __init__(
+        self,
+        *,
+        model: Global___ModelVersion | None = ...,
+        results: _abc.Iterable[Global___SearchResponse.Result] | None = ...,
+        among_set: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_among_set", b"_among_set", "among_set", b"among_set", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_among_set", b"_among_set", "among_set", b"among_set", "model", b"model", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__among_set: _TypeAlias = _typing.Literal["among_set"]  # noqa: Y015
+    _WhichOneofArgType__among_set: _TypeAlias = _typing.Literal["_among_set", b"_among_set"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__among_set) -> _WhichOneofReturnType__among_set | None: ...
+
+Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
 @_typing.final
 class SimilarityRequest(_message.Message):
@@ -888,7 +1195,7 @@ Global___SimilarityResponse: _TypeAlias = SimilarityResponse  # noqa: Y015
 
 @_typing.final
 class EmbedRequest(_message.Message):
-    """Texts to embed."""
+    """Texts to embed. A version of documents gives its search vectors, whatever the pooling."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -6,7 +6,8 @@ from covec.v1 import embedding_pb2 as covec_dot_v1_dot_embedding__pb2
 
 
 class EmbeddingServiceStub(object):
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -54,6 +55,11 @@ class EmbeddingServiceStub(object):
                 request_serializer=covec_dot_v1_dot_embedding__pb2.PredictRequest.SerializeToString,
                 response_deserializer=covec_dot_v1_dot_embedding__pb2.PredictResponse.FromString,
                 )
+        self.Search = channel.unary_unary(
+                '/covec.v1.EmbeddingService/Search',
+                request_serializer=covec_dot_v1_dot_embedding__pb2.SearchRequest.SerializeToString,
+                response_deserializer=covec_dot_v1_dot_embedding__pb2.SearchResponse.FromString,
+                )
         self.Similarity = channel.unary_unary(
                 '/covec.v1.EmbeddingService/Similarity',
                 request_serializer=covec_dot_v1_dot_embedding__pb2.SimilarityRequest.SerializeToString,
@@ -92,7 +98,8 @@ class EmbeddingServiceStub(object):
 
 
 class EmbeddingServiceServicer(object):
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -140,6 +147,13 @@ class EmbeddingServiceServicer(object):
 
     def Predict(self, request, context):
         """The likeliest next items after histories. Needs a version trained on sequences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Search(self, request, context):
+        """The documents that best match texts, or other documents. Needs a version of documents.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,6 +236,11 @@ def add_EmbeddingServiceServicer_to_server(servicer, server):
                     request_deserializer=covec_dot_v1_dot_embedding__pb2.PredictRequest.FromString,
                     response_serializer=covec_dot_v1_dot_embedding__pb2.PredictResponse.SerializeToString,
             ),
+            'Search': grpc.unary_unary_rpc_method_handler(
+                    servicer.Search,
+                    request_deserializer=covec_dot_v1_dot_embedding__pb2.SearchRequest.FromString,
+                    response_serializer=covec_dot_v1_dot_embedding__pb2.SearchResponse.SerializeToString,
+            ),
             'Similarity': grpc.unary_unary_rpc_method_handler(
                     servicer.Similarity,
                     request_deserializer=covec_dot_v1_dot_embedding__pb2.SimilarityRequest.FromString,
@@ -265,7 +284,8 @@ def add_EmbeddingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EmbeddingService(object):
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -364,6 +384,23 @@ class EmbeddingService(object):
         return grpc.experimental.unary_unary(request, target, '/covec.v1.EmbeddingService/Predict',
             covec_dot_v1_dot_embedding__pb2.PredictRequest.SerializeToString,
             covec_dot_v1_dot_embedding__pb2.PredictResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Search(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/covec.v1.EmbeddingService/Search',
+            covec_dot_v1_dot_embedding__pb2.SearchRequest.SerializeToString,
+            covec_dot_v1_dot_embedding__pb2.SearchResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

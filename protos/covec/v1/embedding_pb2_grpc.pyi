@@ -27,7 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EmbeddingServiceStub:
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -60,6 +61,8 @@ class EmbeddingServiceStub:
     """The words that best complete a : b :: c : ?"""
     Predict: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.PredictRequest, _embedding_pb2.PredictResponse]
     """The likeliest next items after histories. Needs a version trained on sequences."""
+    Search: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.SearchRequest, _embedding_pb2.SearchResponse]
+    """The documents that best match texts, or other documents. Needs a version of documents."""
     Similarity: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.SimilarityRequest, _embedding_pb2.SimilarityResponse]
     """The cosines of pairs of words."""
     Embed: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.EmbedRequest, _embedding_pb2.EmbedResponse]
@@ -77,7 +80,8 @@ class EmbeddingServiceStub:
 
 @_typing.type_check_only
 class EmbeddingServiceAsyncStub(EmbeddingServiceStub):
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -107,6 +111,8 @@ class EmbeddingServiceAsyncStub(EmbeddingServiceStub):
     """The words that best complete a : b :: c : ?"""
     Predict: _aio.UnaryUnaryMultiCallable[_embedding_pb2.PredictRequest, _embedding_pb2.PredictResponse]  # type: ignore[assignment]
     """The likeliest next items after histories. Needs a version trained on sequences."""
+    Search: _aio.UnaryUnaryMultiCallable[_embedding_pb2.SearchRequest, _embedding_pb2.SearchResponse]  # type: ignore[assignment]
+    """The documents that best match texts, or other documents. Needs a version of documents."""
     Similarity: _aio.UnaryUnaryMultiCallable[_embedding_pb2.SimilarityRequest, _embedding_pb2.SimilarityResponse]  # type: ignore[assignment]
     """The cosines of pairs of words."""
     Embed: _aio.UnaryUnaryMultiCallable[_embedding_pb2.EmbedRequest, _embedding_pb2.EmbedResponse]  # type: ignore[assignment]
@@ -123,7 +129,8 @@ class EmbeddingServiceAsyncStub(EmbeddingServiceStub):
     """The whole vocabulary and its vectors, in the order of the word ids."""
 
 class EmbeddingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Word vectors, and searches among them. Every call only reads, so any may be repeated.
+    """Vectors of words, items and documents, and searches among them. Every call only reads, so any
+    may be repeated.
 
     One version answers the whole of a call. A batch keeps its order, holds at least one item,
     and reports an unknown word per item. A word that is not found as given is tried as the
@@ -181,6 +188,14 @@ class EmbeddingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_embedding_pb2.PredictResponse, _abc.Awaitable[_embedding_pb2.PredictResponse]]:
         """The likeliest next items after histories. Needs a version trained on sequences."""
+
+    @_abc_1.abstractmethod
+    def Search(
+        self,
+        request: _embedding_pb2.SearchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedding_pb2.SearchResponse, _abc.Awaitable[_embedding_pb2.SearchResponse]]:
+        """The documents that best match texts, or other documents. Needs a version of documents."""
 
     @_abc_1.abstractmethod
     def Similarity(

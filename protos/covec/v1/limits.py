@@ -1,5 +1,7 @@
 """The limits that embedding.proto states. The server enforces them; the client splits to fit."""
 
+REVISION = 2  # of embedding.proto; raise it with each field that an older server must not ignore
+
 REQUEST_BYTES = 4 << 20
 WORD_CHARACTERS = 1_024
 LOOKUP_WORDS = 10_000
@@ -9,9 +11,11 @@ SENTENCES = 10_000
 QUERIES = 1_000
 K = 1_000
 HITS = 100_000  # queries × k
+DOCUMENT_HITS = 10_000  # the same for documents, whose hits carry text
 QUERY_WORDS = 100
 HISTORY_ITEMS = 10_000
 FILTER_WORDS = 100_000
+FILTER_SETS = 16
 
 TOKEN_PATTERN = r"[!-~]{1,4096}"  # what a header can carry
 TOKEN_RULE = "the token must be one run of ASCII letters, digits and punctuation"

@@ -1,4 +1,4 @@
-"""gRPC and HTTP in front of `covec.model`."""
+"""Serves `covec.model` over gRPC and HTTP."""
 
 from covec.server.server import Server
 

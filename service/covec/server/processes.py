@@ -26,7 +26,7 @@ from covec.server.server import Replica, Running, announced, check_sources, clai
 from covec.server.settings import Settings, parse_sources
 from covec.server.telemetry import exposing, fields, log_as_json
 
-_LONGEST_PAUSE = 30.0  # between restarts of a process that keeps dying
+_MAX_BACKOFF = 30.0  # between restarts of a process that keeps dying
 _STOPPING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGINT", "SIGBREAK")]
 
 log = logging.getLogger("covec.server.processes")  # in a child, __name__ is "__main__"
@@ -87,7 +87,7 @@ def run(
 
 
 @dataclasses.dataclass(frozen=True)
-class _Orders:
+class _ChildConfig:
     stores: list[str]
     settings: Settings
     log_level: str
@@ -95,21 +95,21 @@ class _Orders:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Report:
+class _StartupReport:
     error: str | None = None
     exit_status: int = 0
 
 
-def _line(record: _Orders | _Report) -> str:
+def _line(record: _ChildConfig | _StartupReport) -> str:
     return json.dumps(dataclasses.asdict(record), default=os.fspath)
 
 
 class _Supervisor:
-    """Keeps the children running. Each reads its orders from standard input, reports once on
+    """Keeps the children running. Each reads its config from standard input, reports once on
     standard output, and drains when its input closes, as it also does if this process dies."""
 
-    def __init__(self, orders: _Orders, count: int, metrics_folder: str) -> None:
-        self._orders, self._metrics_folder = orders, metrics_folder
+    def __init__(self, config: _ChildConfig, count: int, metrics_folder: str) -> None:
+        self._config, self._metrics_folder = config, metrics_folder
         self._starting = count
         self._children: set[subprocess.Popen[str]] = set()
         self._lock, self._stopping = threading.Lock(), threading.Event()
@@ -121,12 +121,12 @@ class _Supervisor:
         )
 
     def keep_one_running(self) -> None:
-        pause = 0.1
+        backoff = 0.1
         while child := self._spawn():
             started = time.monotonic()
             line = cast(IO[str], child.stdout).readline()
             if not self.ready.done():
-                self._started(_Report(**json.loads(line)) if line else None)
+                self._started(_StartupReport(**json.loads(line)) if line else None)
             child.wait()
             multiprocess.mark_process_dead(child.pid, self._metrics_folder)
             if self._stopping.is_set() or (self.ready.done() and self.ready.exception()):
@@ -134,9 +134,9 @@ class _Supervisor:
             self._release(child)
             self._restarts.inc()
             log.error("a process died", extra=fields(child=child.pid, status=child.returncode))
-            ran_well = time.monotonic() - started > _LONGEST_PAUSE
-            pause = 0.1 if ran_well else min(2 * pause, _LONGEST_PAUSE)
-            self._stopping.wait(pause)
+            ran_well = time.monotonic() - started > _MAX_BACKOFF
+            backoff = 0.1 if ran_well else min(2 * backoff, _MAX_BACKOFF)
+            self._stopping.wait(backoff)
 
     def stop(self, seconds: float) -> None:
         with self._lock:
@@ -164,16 +164,16 @@ class _Supervisor:
                 start_new_session=True,  # a terminal's Ctrl-C is for the supervisor alone
             )
             self._children.add(child)
-            orders = dataclasses.replace(self._orders, is_replacement=self.ready.done())
+            config = dataclasses.replace(self._config, is_replacement=self.ready.done())
             with contextlib.suppress(BrokenPipeError):
-                print(_line(orders), file=child.stdin, flush=True)
+                print(_line(config), file=child.stdin, flush=True)
             return child
 
     def _release(self, child: subprocess.Popen[str]) -> None:
         with self._lock, contextlib.suppress(BrokenPipeError), child:  # closes its pipes
             self._children.discard(child)
 
-    def _started(self, report: _Report | None) -> None:
+    def _started(self, report: _StartupReport | None) -> None:
         with self._lock:
             self._starting -= 1
             if self.ready.done() or self._stopping.is_set():
@@ -202,7 +202,9 @@ def _supervising(
         claiming(settings, for_children=True) as settings,
         tempfile.TemporaryDirectory(prefix="covec-metrics-") as metrics_folder,
     ):
-        supervisor = _Supervisor(_Orders(stores, settings, log_level), processes, metrics_folder)
+        supervisor = _Supervisor(
+            _ChildConfig(stores, settings, log_level), processes, metrics_folder
+        )
         with exposing(supervisor.registry, settings.host, settings.metrics_port) as metrics_url:
             running = announced(settings, metrics_url, supervisor.ready)
             try:
@@ -213,11 +215,11 @@ def _supervising(
                 supervisor.stop(settings.drain_seconds + 5)
 
 
-def _child(orders: _Orders) -> None:
-    is_replacement = orders.is_replacement
-    settings = dataclasses.replace(orders.settings, wait=orders.settings.wait or is_replacement)
-    replica = Replica(parse_sources(orders.stores), settings, shared=True)
-    with _owning_process(orders.log_level) as events:
+def _child(config: _ChildConfig) -> None:
+    is_replacement = config.is_replacement
+    settings = dataclasses.replace(config.settings, wait=config.settings.wait or is_replacement)
+    replica = Replica(parse_sources(config.stores), settings, shared=True)
+    with _owning_process(config.log_level) as events:
         threading.Thread(target=lambda: events.put(os.read(0, 1)), daemon=True).start()
         try:
             if not is_replacement:
@@ -226,14 +228,14 @@ def _child(orders: _Orders) -> None:
             if _is_ready(replica.ready, events):
                 if is_replacement:  # only once warm: until then the others take its share
                     replica.listen()
-                print(_line(_Report()), flush=True)
+                print(_line(_StartupReport()), flush=True)
                 _next_event(events)
         except CovecError as error:
-            print(_line(_Report(str(error), error.exit_status)), flush=True)
+            print(_line(_StartupReport(str(error), error.exit_status)), flush=True)
         finally:
             replica.drain()
 
 
 if __name__ == "__main__":
     given = json.loads(sys.stdin.readline())
-    _child(_Orders(**given | {"settings": Settings(**given["settings"])}))
+    _child(_ChildConfig(**given | {"settings": Settings(**given["settings"])}))

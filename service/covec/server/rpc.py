@@ -1,4 +1,4 @@
-"""The gRPC front: the service of embedding.proto, health checks and reflection."""
+"""The gRPC transport: the service of embedding.proto, health checks and reflection."""
 
 import asyncio
 import contextlib
@@ -16,11 +16,11 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from covec.contract.errors import BadInputError
 from covec.server import ports
 from covec.server.core import queries
-from covec.server.core.desk import Desk
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
+from covec.server.core.dispatcher import Dispatcher
 from covec.server.core.status import Status, StatusError
-from covec.server.front import Front
 from covec.server.settings import Settings
+from covec.server.transport import Transport
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
 
@@ -29,10 +29,12 @@ LIVENESS = "liveness"  # the health service that is SERVING even while versions 
 _SERVICE = pb.DESCRIPTOR.services_by_name["EmbeddingService"]
 _HEALTH = health_pb2.DESCRIPTOR.services_by_name["Health"]
 _REFLECTION = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
-_READER_PATIENCE = 30  # × --stall-seconds: the reader of a stream may be at work on the last rows
+_READ_TIMEOUT_FACTOR = (
+    30  # × --stall-seconds: the reader of a stream may be at work on the last rows
+)
 
 Context = grpc.aio.ServicerContext[Any, Any]
-Behaviour = Callable[[Any, Context], Awaitable[Any]]
+Handler = Callable[[Any, Context], Awaitable[Any]]
 
 
 def _options(settings: Settings, shared: bool) -> list[tuple[str, int]]:
@@ -63,10 +65,12 @@ class _Method:
     """One RPC. It is served as if its request were a stream, which is the same on the wire:
     only so does our code run before the request has arrived, to refuse it or to stop waiting."""
 
-    def __init__(self, gate: Gate, descriptor: Any, behaviour: Behaviour) -> None:
-        self._gate, self._behaviour, self._name = gate, behaviour, descriptor.name
+    def __init__(self, admission: AdmissionControl, descriptor: Any, handle: Handler) -> None:
+        self._admission, self._handle, self._name = admission, handle, descriptor.name
         self._parse = GetMessageClass(descriptor.input_type).FromString
-        self._needs_token = gate.settings.token and descriptor.containing_service is not _HEALTH
+        self._needs_token = (
+            admission.settings.token and descriptor.containing_service is not _HEALTH
+        )
         self._is_query = (
             descriptor.containing_service is _SERVICE and not descriptor.server_streaming
         )
@@ -81,22 +85,22 @@ class _Method:
         try:
             if self._needs_token:
                 headers: Any = context.invocation_metadata()
-                self._gate.authorise(self._name, dict(headers).get("authorization", ""))
+                self._admission.authorise(self._name, dict(headers).get("authorization", ""))
             if self._is_query:
-                self._gate.require_room(self._name)
+                self._admission.require_slot(self._name)
             first = await self._first(context)
             asked = self._requests(first, context) if self._is_stream else self._parsed(first)
-            return await self._behaviour(asked, context)
+            return await self._handle(asked, context)
         except StatusError as error:
             await context.abort(grpc.StatusCode[error.status.name], str(error))
 
     async def _first(self, context: Context) -> Any:
         try:
-            with self._gate.arriving():
-                async with asyncio.timeout(self._gate.settings.stall_seconds):
+            with self._admission.arriving():
+                async with asyncio.timeout(self._admission.settings.stall_seconds):
                     return await context.read()
         except TimeoutError:
-            raise self._gate.stalled(self._name) from None
+            raise self._admission.stalled(self._name) from None
 
     async def _requests(self, raw: Any, context: Context) -> AsyncIterator[Any]:
         while raw is not grpc.aio.EOF:
@@ -108,13 +112,13 @@ class _Method:
             return self._parse(raw)
         except (DecodeError, TypeError):  # the latter: the call ended without one
             text = f"{self._name} needs a request that follows embedding.proto"
-            raise self._gate.refusal(self._name, Status.INVALID_ARGUMENT, text) from None
+            raise self._admission.refusal(self._name, Status.INVALID_ARGUMENT, text) from None
 
 
-class RpcFront(Front):
+class GrpcTransport(Transport):
     @contextlib.asynccontextmanager
     async def listening(self) -> AsyncIterator[int]:
-        settings, self._desk = self.gate.settings, Desk(self.gate)
+        settings, self._dispatcher = self.admission.settings, Dispatcher(self.admission)
         server = grpc.aio.server(options=_options(settings, self.shared))
         self._health = health.aio.HealthServicer()
         for service, handlers in self._handlers().items():
@@ -136,21 +140,21 @@ class RpcFront(Front):
         reporting.cancel()
         await self._health.enter_graceful_shutdown()
         stopping = asyncio.create_task(server.stop(settings.drain_seconds))
-        while not (await asyncio.wait([stopping], timeout=0.05))[0] and self.gate.in_flight:
+        while not (await asyncio.wait([stopping], timeout=0.05))[0] and self.admission.in_flight:
             pass
         # What remains are health watches and idle streams, which never end.
         await asyncio.gather(server.stop(1), stopping)
 
     def _handlers(self) -> dict[str, dict[str, "grpc.RpcMethodHandler[Any, Any]"]]:
-        mirror = reflection.aio.ReflectionServicer(
+        reflector = reflection.aio.ReflectionServicer(
             [service.full_name for service in (_SERVICE, _HEALTH, _REFLECTION)]
         )
 
         async def reflect(requests: AsyncIterator[Any], context: Context) -> None:
-            async for reply in mirror.ServerReflectionInfo(requests, context):
+            async for reply in reflector.ServerReflectionInfo(requests, context):
                 await self._write(reply, context)
 
-        behaviours: dict[str, Behaviour] = {
+        handlers: dict[str, Handler] = {
             **{name: functools.partial(self._answer, name) for name in _SERVICE.methods_by_name},
             "StreamNeighbors": self._stream_neighbors,
             "StreamVocabulary": self._stream_vocabulary,
@@ -160,33 +164,35 @@ class RpcFront(Front):
         }
         return {
             service.full_name: {
-                method.name: _Method(self.gate, method, behaviours[method.name]).handler
+                method.name: _Method(self.admission, method, handlers[method.name]).handler
                 for method in service.methods
-                if method.name in behaviours
+                if method.name in handlers
             }
             for service in (_SERVICE, _HEALTH, _REFLECTION)
         }
 
     async def _answer(self, method: str, request: Any, _: Context) -> Any:
-        with self.gate.call(method) as call:
-            return await self._desk.answer(method, request, call)
+        with self.admission.call(method) as call:
+            return await self._dispatcher.answer(method, request, call)
 
     async def _stream_neighbors(self, requests: AsyncIterator[Any], context: Context) -> None:
         async for each in requests:
-            with self.gate.call("StreamNeighbors") as call:
-                if self.gate.registry.is_stopping:
+            with self.admission.call("StreamNeighbors") as call:
+                if self.admission.registry.is_stopping:
                     raise StatusError(Status.UNAVAILABLE, "the server is stopping")
-                reply = await self._desk.answer("Neighbors", each.request, call)
+                reply = await self._dispatcher.answer("Neighbors", each.request, call)
             await self._write(pb.StreamNeighborsResponse(response=reply), context)
 
     async def _stream_vocabulary(self, request: Any, context: Context) -> None:
-        with self.gate.stream("StreamVocabulary") as call:
+        with self.admission.stream("StreamVocabulary") as call:
             for reply in queries.vocabulary(request, await call.served(request.model)):
                 await self._write(reply, context)
 
     async def _write(self, reply: Any, context: Context) -> None:
         try:
-            async with asyncio.timeout(_READER_PATIENCE * self.gate.settings.stall_seconds):
+            async with asyncio.timeout(
+                _READ_TIMEOUT_FACTOR * self.admission.settings.stall_seconds
+            ):
                 await context.write(reply)
         except (TimeoutError, grpc.aio.InternalError):  # the latter: the caller has gone
             raise StatusError(Status.DEADLINE_EXCEEDED, "the caller stopped reading") from None
@@ -196,12 +202,12 @@ class RpcFront(Front):
         return await self._health.Check(request, context)
 
     async def _report_when_ready(self) -> None:
-        while not self.gate.registry.is_ready:
+        while not self.admission.registry.is_ready:
             await asyncio.sleep(0.05)
         await self._report_readiness()
 
     async def _report_readiness(self) -> None:
         status = health_pb2.HealthCheckResponse
         for service in ("", _SERVICE.full_name):
-            now = status.SERVING if self.gate.registry.is_ready else status.NOT_SERVING
+            now = status.SERVING if self.admission.registry.is_ready else status.NOT_SERVING
             await self._health.set(service, now)

@@ -1,4 +1,4 @@
-"""One process's server: its ports, the fronts on them, and their life from start to drain."""
+"""One process's server: its ports, the transports on them, and their life from start to drain."""
 
 import contextlib
 import dataclasses
@@ -10,13 +10,13 @@ from concurrent.futures import Future
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
-from covec.contract.errors import DamagedStoreError
+from covec.contract.errors import BadInputError, DamagedStoreError
 from covec.server import ports
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
 from covec.server.core.registry import Registry
-from covec.server.front import Front
 from covec.server.settings import Settings, Source, parse_sources
 from covec.server.telemetry import Metrics, exposing, fields
+from covec.server.transport import Transport
 from covec.settings.declaring import Location
 from covec.store.versions import open_version
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Running(NamedTuple):
-    address: str  # gRPC's HOST:PORT; empty without that front
+    address: str  # gRPC's HOST:PORT; empty without that transport
     http_url: str | None
     metrics_url: str | None
     ready: Future[None]  # done when every model is loaded, or one cannot be
@@ -35,7 +35,12 @@ class Running(NamedTuple):
 
 
 def check_sources(sources: list[Source], settings: Settings) -> None:
-    """Report a mistyped path before anything listens."""
+    """Report a mistyped path or name before anything listens."""
+    names = [source.name for source in sources]
+    if unknown := settings.poolings.keys() - {"", *names}:
+        raise BadInputError(
+            f"--openai-pooling names {min(unknown)!r}, but the models are: {', '.join(names)}"
+        )
     if not settings.wait:
         for source in sources:
             with contextlib.suppress(DamagedStoreError):  # an earlier version may yet serve
@@ -72,7 +77,7 @@ def announced(settings: Settings, metrics_url: str | None, ready: Future[None]) 
 
 
 class Replica:
-    """The models, and the fronts before them. `shared` is for one of several processes on the
+    """The models and their transports. `shared` is for one of several processes on the
     same ports."""
 
     def __init__(self, sources: list[Source], settings: Settings, *, shared: bool = False) -> None:
@@ -80,40 +85,40 @@ class Replica:
         self._settings, self._shared = settings, shared
         self.metrics = Metrics()
         self._registry = Registry(sources, settings, self.metrics, mapped=shared)
-        self._gate = Gate(self._registry, settings, self.metrics)
-        self._fronts: list[Front] = []
+        self._admission = AdmissionControl(self._registry, settings, self.metrics)
+        self._transports: list[Transport] = []
         self.ready = self._registry.ready
 
     def listen(self) -> Settings:
         """Gives the settings with the ports that were taken."""
         settings = self._settings
-        # Each front is imported only when it is asked for.
+        # Each transport is imported only when it is asked for.
         if settings.port is not None:
-            from covec.server.rpc import RpcFront
+            from covec.server.rpc import GrpcTransport
 
-            settings = dataclasses.replace(settings, port=self._start(RpcFront))
+            settings = dataclasses.replace(settings, port=self._start(GrpcTransport))
         if settings.http_port is not None:
-            from covec.server.http.listener import HttpFront
+            from covec.server.http.listener import HttpTransport
 
-            settings = dataclasses.replace(settings, http_port=self._start(HttpFront))
+            settings = dataclasses.replace(settings, http_port=self._start(HttpTransport))
         return settings
 
     def follow(self) -> None:
-        self._registry.follow(self._gate.report)
+        self._registry.follow(self._admission.report)
 
     def drain(self) -> None:
         """Take no more calls, and let those in flight finish."""
         self._registry.stop()
-        for front in self._fronts:
-            front.stop()
-        for front in self._fronts:
-            front.join()
-        self._gate.close()
+        for transport in self._transports:
+            transport.stop()
+        for transport in self._transports:
+            transport.join()
+        self._admission.pools.close()
 
-    def _start(self, kind: type[Front]) -> int:
-        front = kind(self._gate, self._shared)
-        port = front.start()
-        self._fronts.append(front)
+    def _start(self, kind: type[Transport]) -> int:
+        transport = kind(self._admission, self._shared)
+        port = transport.start()
+        self._transports.append(transport)
         return port
 
 

@@ -2,5 +2,6 @@
 
 from covec.client.clients import AsyncClient, Client
 from covec.client.queries import Rows
+from covec.contract.answers import Like
 
-__all__ = ["AsyncClient", "Client", "Rows"]
+__all__ = ["AsyncClient", "Client", "Like", "Rows"]

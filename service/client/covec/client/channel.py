@@ -1,5 +1,6 @@
 """Reaching a server: its address, credentials and retries, and what its statuses mean."""
 
+import ipaddress
 import json
 import os
 import re
@@ -71,6 +72,17 @@ def parse_target(target: str) -> tuple[str, str, int | None]:
         )
     version = int(match["version"]) if match["version"] else None
     return f"{match['host']}:{port}", match["name"] or "", version
+
+
+def options(address: str) -> list[tuple[str, object]]:
+    """gRPC sends even loopback calls to $https_proxy, which would reach its own machine."""
+    host = address.rpartition(":")[0].strip("[]").lower().removesuffix(".")
+    try:
+        ip = ipaddress.ip_address(host)
+        is_local = ip.is_loopback or ip.is_unspecified  # a server on 0.0.0.0 prints that address
+    except ValueError:
+        is_local = host.rpartition(".")[2] == "localhost"
+    return [*OPTIONS, ("grpc.enable_http_proxy", int(not is_local))]
 
 
 def bearer(token: str | None) -> tuple[tuple[str, str], ...]:

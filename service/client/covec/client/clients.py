@@ -17,6 +17,7 @@ from covec.client.searches import Query
 from covec.client.streams import NeighborStream, awaited
 from covec.contract.answers import Fault, Hits
 from covec.contract.errors import BadInputError, CovecError
+from covec.contract.scope import DEFAULT_K
 from covec.v1 import embedding_pb2 as pb
 from covec.v1.embedding_pb2_grpc import EmbeddingServiceStub
 
@@ -49,11 +50,11 @@ class _Connection:
         self._address, name, version = channel.parse_target(target)
         self._spec = pb.ModelSpec(name=name, version=version, expected_space=expected_space or "")
         self._timeout, self._metadata = timeout, channel.bearer(token)
-        url = f"dns:///{self._address}"
+        url, options = f"dns:///{self._address}", channel.options(self._address)
         if credentials := channel.credentials(tls, tls_ca, tls_cert, tls_key):
-            self._channel = self._grpc.secure_channel(url, credentials, channel.OPTIONS)
+            self._channel = self._grpc.secure_channel(url, credentials, options)
         else:
-            self._channel = self._grpc.insecure_channel(url, channel.OPTIONS)
+            self._channel = self._grpc.insecure_channel(url, options)
         self._stub = EmbeddingServiceStub(self._channel)
 
     def _call(self, request: Any) -> Any:
@@ -134,6 +135,8 @@ class Client(_Connection):
     analogy_batch = _blocking(searches.analogy_batch)
     predict = _blocking(searches.predict)
     predict_batch = _blocking(searches.predict_batch)
+    search = _blocking(searches.search)
+    search_batch = _blocking(searches.search_batch)
     similarity = _blocking(queries.similarity)
     similarity_batch = _blocking(queries.similarity_batch)
     embed = _blocking(queries.embed)
@@ -151,7 +154,12 @@ class Client(_Connection):
             yield from map(queries.rows, call)
 
     def neighbors_stream(
-        self, queries: Iterable[Query], k: int = 10, *, timeout: float | None = None, **options: Any
+        self,
+        queries: Iterable[Query],
+        k: int = DEFAULT_K,
+        *,
+        timeout: float | None = None,
+        **options: Any,
     ) -> Iterator[Hits | Fault]:
         """`neighbors` for each query as it comes, over one call, with a query's own error in place
         of its hits. It takes the filters of `neighbors`; `timeout` is for the whole stream."""
@@ -192,6 +200,8 @@ class AsyncClient(_Connection):
     analogy_batch = _awaiting(searches.analogy_batch)
     predict = _awaiting(searches.predict)
     predict_batch = _awaiting(searches.predict_batch)
+    search = _awaiting(searches.search)
+    search_batch = _awaiting(searches.search_batch)
     similarity = _awaiting(queries.similarity)
     similarity_batch = _awaiting(queries.similarity_batch)
     embed = _awaiting(queries.embed)
@@ -212,7 +222,7 @@ class AsyncClient(_Connection):
     async def neighbors_stream(
         self,
         queries: Iterable[Query] | AsyncIterable[Query],
-        k: int = 10,
+        k: int = DEFAULT_K,
         *,
         timeout: float | None = None,
         **options: Any,

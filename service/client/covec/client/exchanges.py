@@ -1,5 +1,5 @@
-"""A query as an exchange: a generator that yields requests, is sent their replies and returns
-the answer. It does no I/O, so the blocking and the asyncio client both run it."""
+"""An exchange is a query written as a generator: it yields requests, is sent their replies and
+returns the answer. It does no I/O, so the blocking and the asyncio client share it."""
 
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypedDict, TypeVar
@@ -61,7 +61,14 @@ def send(request: Any) -> Exchange[Any]:
             f"a request of {size:,} bytes is over the limit of {limits.REQUEST_BYTES:,}; "
             "send less at a time"
         )
-    return (yield request)
+    reply = yield request
+    require_revision(request, reply)
+    return reply
+
+
+def require_revision(request: Any, reply: Any) -> None:
+    if request.model.revision > reply.model.revision:
+        raise outdated("this query's options")
 
 
 def in_parts(

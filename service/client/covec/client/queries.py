@@ -10,12 +10,20 @@ from numpy.typing import NDArray
 
 from covec.client.exchanges import Exchange, column, each_or_fault, in_parts, origin, outdated, send
 from covec.contract.answers import Embedding, Fault, Inference, Lookup, Pooling, only
-from covec.contract.arguments import listed, listed_texts, sound, with_faults, word_groups
-from covec.contract.errors import BadInputError, UnknownWordError
+from covec.contract.arguments import (
+    Key,
+    key_groups,
+    key_of,
+    listed_keys,
+    listed_texts,
+    require_choice,
+    valid,
+    with_faults,
+)
+from covec.contract.errors import UnknownWordError
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
-
-_POOLINGS = {"mean": pb.POOLING_MEAN, "weighted": pb.POOLING_WEIGHTED}
+from covec.v1.enums import POOLINGS
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +42,16 @@ def _floats(raw: Iterable[bytes]) -> NDArray[np.float32]:
 
 
 def lookup(
-    spec: pb.ModelSpec, words: Iterable[str], *, unit: bool = False, spelling: bool = False
+    spec: pb.ModelSpec, words: Iterable[Key], *, unit: bool = False, spelling: bool = False
 ) -> Exchange[Lookup]:
     """The vectors of any number of words, with zeros for a miss."""
-    words = listed(words, "words")
+    keys = listed_keys(words, "words")
     replies = yield from in_parts(
         lambda part: pb.LookupRequest(model=spec, words=part, unit=unit, spelling=spelling),
-        words or [""],  # even an empty answer has a version and a dimension
+        keys or [""],  # even an empty answer has a version and a dimension
         limits.LOOKUP_WORDS,
     )
-    asked = len(words)
+    asked = len(keys)
     return Lookup(
         vectors=_floats(reply.vectors for reply in replies).reshape(-1, replies[0].dim)[:asked],
         found=np.array(column(replies, "found")[:asked], bool),
@@ -62,11 +70,10 @@ def embed(
 ) -> Exchange[Embedding]:
     """A vector for each text. "weighted" is much better for comparing texts, and has length one."""
     texts = listed_texts(texts, "texts")
-    if pooling not in _POOLINGS:
-        raise BadInputError(f"there is no pooling {pooling!r}; use {' or '.join(_POOLINGS)}")
+    require_choice(pooling, Pooling, "pooling")
     replies = yield from in_parts(
         lambda part: pb.EmbedRequest(
-            model=spec, texts=part, spelling=spelling, pooling=_POOLINGS[pooling]
+            model=spec, texts=part, spelling=spelling, pooling=POOLINGS[pooling]
         ),
         texts or [""],
         limits.TEXTS,
@@ -85,15 +92,15 @@ def embed(
 
 
 def similarity_batch(
-    spec: pb.ModelSpec, pairs: Iterable[Sequence[str]], *, spelling: bool = False
+    spec: pb.ModelSpec, pairs: Iterable[Sequence[Key]], *, spelling: bool = False
 ) -> Exchange[list[float | Fault]]:
     """`similarity` for each pair. A query's own error takes the place of its cosine."""
     asked = each_or_fault(
-        lambda pair: pb.SimilarityRequest.Pair(a=pair[0], b=pair[1]), word_groups(pairs, "pairs", 2)
+        lambda pair: pb.SimilarityRequest.Pair(a=pair[0], b=pair[1]), key_groups(pairs, "pairs", 2)
     )
     replies = yield from in_parts(
         lambda part: pb.SimilarityRequest(model=spec, pairs=part, spelling=spelling),
-        sound(asked),
+        valid(asked),
         limits.PAIRS,
     )
     answers: list[float | UnknownWordError] = [
@@ -103,23 +110,25 @@ def similarity_batch(
     return with_faults(asked, answers)
 
 
-def similarity(spec: pb.ModelSpec, a: str, b: str, *, spelling: bool = False) -> Exchange[float]:
+def similarity(spec: pb.ModelSpec, a: Key, b: Key, *, spelling: bool = False) -> Exchange[float]:
     """The cosine of two words' vectors."""
     return only((yield from similarity_batch(spec, [(a, b)], spelling=spelling)))
 
 
-def infer(spec: pb.ModelSpec, word: str, sentences: Iterable[str]) -> Exchange[Inference]:
+def infer(spec: pb.ModelSpec, word: Key, sentences: Iterable[str]) -> Exchange[Inference]:
     """A vector for an unknown word, from sentences that use it."""
     reply = yield from send(
-        pb.InferRequest(model=spec, word=word, sentences=listed_texts(sentences, "sentences"))
+        pb.InferRequest(
+            model=spec, word=key_of(word), sentences=listed_texts(sentences, "sentences")
+        )
     )
     vector = _floats([reply.vector])
     return Inference(vector, reply.occurrences, reply.contexts, reply.spelled, **origin(reply))
 
 
-def suggest(spec: pb.ModelSpec, word: str) -> Exchange[list[str]]:
+def suggest(spec: pb.ModelSpec, word: Key) -> Exchange[list[str]]:
     """Words of the vocabulary that are spelled like this one."""
-    return (yield from send(pb.SuggestRequest(model=spec, word=word))).words[:]
+    return (yield from send(pb.SuggestRequest(model=spec, word=key_of(word)))).words[:]
 
 
 def info(spec: pb.ModelSpec) -> Exchange[dict[str, Any]]:

@@ -1,156 +1,169 @@
-"""The queries that search the vocabulary, as exchanges."""
+"""The queries that return ranked hits, as exchanges."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from covec.client.exchanges import Exchange, each_or_fault, in_parts, origin, outdated
-from covec.contract.answers import Fault, Hit, Hits, Method, Prediction, only
-from covec.contract.arguments import (
-    History,
-    history_items,
-    listed,
-    listed_histories,
-    listed_items,
-    sound,
-    with_faults,
-    word_groups,
+from covec.client.exchanges import Exchange, Origin, T, each_or_fault, in_parts, origin, outdated
+from covec.contract.answers import (
+    DocumentHit,
+    DocumentHits,
+    Fault,
+    Hit,
+    Hits,
+    Horizon,
+    Like,
+    Method,
+    Prediction,
+    SearchMethod,
+    only,
 )
-from covec.contract.errors import BadInputError, UnknownWordError
+from covec.contract.arguments import (
+    Key,
+    is_integer,
+    key_groups,
+    key_of,
+    listed,
+    listed_keys,
+    require_choice,
+    search_queries,
+    single_search,
+    valid,
+    with_faults,
+)
+from covec.contract.errors import BadInputError, NotFoundError, UnknownWordError
+from covec.contract.histories import History, WeightedHistory, checked_histories, checked_history
+from covec.contract.scope import DEFAULT_K, Filters, Scope
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
+from covec.v1.enums import ANALOGY_METHODS, HORIZONS, SEARCH_METHODS
 
-Query = str | Sequence[str] | ArrayLike
-
-_METHODS = {
-    "3cosadd": pb.ANALOGY_METHOD_3COSADD,
-    "3cosmul": pb.ANALOGY_METHOD_3COSMUL,
-    "gauge-free": pb.ANALOGY_METHOD_GAUGE_FREE,
-}
+Query = Key | Sequence[Key] | ArrayLike
+ReadResult = Callable[[Any, Origin], T | Fault]
 
 
-def filter_of(
-    among: Iterable[str] | None, among_set: str | None, exclude: Iterable[str], min_count: int
-) -> pb.Filter | None:
-    exclude = listed_items(exclude, "exclude")
-    if among is None and among_set is None and not exclude and min_count == 0:
-        return None
-    allowed = None if among is None else pb.Filter.Words(words=listed_items(among, "among"))
-    return pb.Filter(among=allowed, among_set=among_set, exclude=exclude, min_count=min_count)
+def request_of(request_type: Any, spec: pb.ModelSpec, scope: Scope, **options: Any) -> Any:
+    """A request with all that a batch's queries share, and no query yet."""
+    request = request_type(
+        model=spec, k=scope.k, exact=scope.exact, errors_in_place=True, **options
+    )
+    if scope.is_filtered:
+        request.filter.MergeFrom(
+            pb.Filter(
+                among=None if scope.among is None else pb.Filter.Words(words=scope.among),
+                among_set=next(iter(scope.among_set), None),  # which an older server knows too
+                among_sets=scope.among_set[1:],
+                exclude=scope.exclude,
+                exclude_sets=scope.exclude_set,
+                min_count=scope.min_count,
+            )
+        )
+    if scope.among_set[1:] or scope.exclude_set:
+        request.model.revision = 2
+    return request
 
 
-def _hits(result: Any, has_defects: bool = False) -> list[Hit]:
+def outcomes_of(request: Any, reply: Any, read: ReadResult[T]) -> list[T | Fault]:
+    if request.filter.HasField("among_set") and not reply.HasField("among_set"):
+        raise outdated("named sets")
+    version = origin(reply)
+    return [read(result, version) for result in reply.results]
+
+
+def _batch(
+    shared: Any,
+    queries: Sequence[Any],
+    read: ReadResult[T],
+    *,
+    field: str = "queries",
+    most_hits: int = limits.HITS,
+) -> Exchange[list[T | Fault]]:
+    """Send the valid queries, in copies of the `shared` request, and read their results."""
+
+    def request_for(part: Sequence[Any]) -> Any:
+        request = type(shared)(**{field: part})
+        request.MergeFrom(shared)
+        return request
+
+    most = min(limits.QUERIES, most_hits // min(shared.k, limits.K))
+    replies = yield from in_parts(request_for, valid(queries), most)
+    outcomes = (outcome for reply in replies for outcome in outcomes_of(shared, reply, read))
+    return with_faults(queries, outcomes)
+
+
+def _hits(result: Any) -> list[Hit]:
     return [
-        Hit(hit.word, hit.score, hit.count, hit.defect if has_defects else None)
+        Hit(
+            hit.word,
+            hit.score,
+            hit.count,
+            hit.defect if hit.HasField("defect") else None,
+            hit.title or None,
+            tuple(hit.because) if hit.because else (),
+        )
         for hit in result.hits
     ]
 
 
-def _most_queries(k: int) -> int:
-    return min(limits.QUERIES, limits.HITS // min(max(k, 1), limits.K))
+def word_result(result: pb.SearchResult, version: Origin) -> Hits | Fault:
+    if result.HasField("miss"):
+        return UnknownWordError(result.miss.word)
+    if result.HasField("error"):
+        return BadInputError(result.error)
+    return Hits(_hits(result), keys=result.keys[:], spelled=result.spelled[:], **version)
 
 
-def outcomes_of(
-    reply: Any, allowed: pb.Filter | None, has_defects: bool = False
-) -> list[Hits | Fault]:
-    if allowed and allowed.HasField("among_set") and not reply.HasField("among_set"):
-        raise outdated("named sets")
-    outcomes: list[Hits | Fault] = []
-    version = origin(reply)
-    for result in reply.results:
-        hits = _hits(result, has_defects)
-        if result.HasField("miss"):
-            outcomes.append(UnknownWordError(result.miss.word))
-        elif result.HasField("error"):
-            outcomes.append(BadInputError(result.error))
-        else:
-            outcomes.append(Hits(hits, keys=result.keys[:], spelled=result.spelled[:], **version))
-    return outcomes
-
-
-def _search(
-    request_type: Callable[..., Any], queries: Sequence[Any], k: int, **fields: Any
-) -> Exchange[list[Hits | Fault]]:
-    replies = yield from in_parts(
-        lambda part: request_type(queries=part, k=k, errors_in_place=True, **fields),
-        sound(queries),
-        _most_queries(k),
-    )
-    has_defects = fields.get("method") == pb.ANALOGY_METHOD_GAUGE_FREE
-    return with_faults(
-        queries, (o for reply in replies for o in outcomes_of(reply, fields["filter"], has_defects))
-    )
-
-
-def neighbors_query(query: Any, negative: Sequence[str]) -> pb.NeighborsRequest.Query:
-    if not (isinstance(query, np.ndarray) and query.dtype.kind in "fiu"):
-        query = [query] if isinstance(query, str) else listed(query, "a query")
-        if all(isinstance(word, str) for word in query):
-            return pb.NeighborsRequest.Query(words=query, negative=listed(negative, "negative"))
+def neighbors_query(query: Any, negative: Sequence[Key]) -> pb.NeighborsRequest.Query:
+    far = listed_keys(negative, "negative")
+    if not (isinstance(query, np.ndarray) and query.dtype.kind == "f"):
+        is_one = isinstance(query, str) or is_integer(query)
+        query = [key_of(query)] if is_one else listed(query, "a query")
+        if all(isinstance(word, str) or is_integer(word) for word in query):
+            # Whether integers are ids or a vector depends on the version, so the server decides.
+            from_integers = bool(query) and all(map(is_integer, query))
+            words = map(key_of, query)
+            return pb.NeighborsRequest.Query(words=words, negative=far, from_integers=from_integers)
     vector = np.asarray(query, "<f4")
     if vector.ndim != 1:
         raise BadInputError("a query is one vector; give several to neighbors_batch")
-    return pb.NeighborsRequest.Query(vector=vector.tobytes(), negative=listed(negative, "negative"))
+    return pb.NeighborsRequest.Query(vector=vector.tobytes(), negative=far)
 
 
 def neighbors_batch(
     spec: pb.ModelSpec,
     queries: Iterable[Query],
-    k: int = 10,
+    k: int = DEFAULT_K,
     *,
-    negatives: Iterable[Sequence[str]] | None = None,
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
+    negatives: Iterable[Sequence[Key]] | None = None,
     spelling: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[list[Hits | Fault]]:
     """`neighbors` for each query. A query's own error takes the place of its hits."""
+    shared = request_of(pb.NeighborsRequest, spec, Scope.of(k, filters), spelling=spelling)
     queries = listed(queries, "queries")
     negatives = [()] * len(queries) if negatives is None else listed(negatives, "negatives")
     if len(negatives) != len(queries):
         raise BadInputError("give one list of negative words for each query")
-    return _search(
-        pb.NeighborsRequest,
-        each_or_fault(neighbors_query, queries, negatives),
-        k,
-        model=spec,
-        filter=filter_of(among, among_set, exclude, min_count),
-        exact=exact,
-        spelling=spelling,
-    )
+    messages = each_or_fault(neighbors_query, queries, negatives)
+    if any(message.from_integers for message in valid(messages)):
+        shared.model.revision = 2
+    return _batch(shared, messages, word_result)
 
 
 def neighbors(
     spec: pb.ModelSpec,
     query: Query,
-    k: int = 10,
+    k: int = DEFAULT_K,
     *,
-    negative: Sequence[str] = (),
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
+    negative: Sequence[Key] = (),
     spelling: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[Hits]:
     """The words nearest by cosine to a word, to several words or to a vector."""
-    outcomes = yield from neighbors_batch(
-        spec,
-        [query],
-        k,
-        negatives=[negative],
-        among=among,
-        among_set=among_set,
-        exclude=exclude,
-        min_count=min_count,
-        exact=exact,
-        spelling=spelling,
-    )
-    return only(outcomes)
+    batch = neighbors_batch(spec, [query], k, negatives=[negative], spelling=spelling, **filters)
+    return only((yield from batch))
 
 
 def _analogy_query(triple: list[str]) -> pb.AnalogyRequest.Query:
@@ -160,135 +173,136 @@ def _analogy_query(triple: list[str]) -> pb.AnalogyRequest.Query:
 
 def analogy_batch(
     spec: pb.ModelSpec,
-    triples: Iterable[Sequence[str]],
-    k: int = 10,
+    triples: Iterable[Sequence[Key]],
+    k: int = DEFAULT_K,
     *,
     method: Method = "3cosadd",
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
     spelling: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[list[Hits | Fault]]:
     """`analogy` for each triple. A query's own error takes the place of its hits."""
-    if method not in _METHODS:
-        raise BadInputError(f"there is no method {method!r}; choose from {', '.join(_METHODS)}")
-    return _search(
-        pb.AnalogyRequest,
-        each_or_fault(_analogy_query, word_groups(triples, "triples", 3)),
-        k,
-        model=spec,
-        method=_METHODS[method],
-        filter=filter_of(among, among_set, exclude, min_count),
-        exact=exact,
-        spelling=spelling,
+    scope = Scope.of(k, filters)
+    require_choice(method, Method, "method")
+    shared = request_of(
+        pb.AnalogyRequest, spec, scope, method=ANALOGY_METHODS[method], spelling=spelling
+    )
+    return _batch(
+        shared, each_or_fault(_analogy_query, key_groups(triples, "triples", 3)), word_result
     )
 
 
 def analogy(
     spec: pb.ModelSpec,
-    a: str,
-    b: str,
-    c: str,
-    k: int = 10,
+    a: Key,
+    b: Key,
+    c: Key,
+    k: int = DEFAULT_K,
     *,
     method: Method = "3cosadd",
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
     spelling: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[Hits]:
     """The words that best complete a : b :: c : ?"""
-    outcomes = yield from analogy_batch(
-        spec,
-        [(a, b, c)],
-        k,
-        method=method,
-        among=among,
-        among_set=among_set,
-        exclude=exclude,
-        min_count=min_count,
-        exact=exact,
-        spelling=spelling,
-    )
-    return only(outcomes)
+    batch = analogy_batch(spec, [(a, b, c)], k, method=method, spelling=spelling, **filters)
+    return only((yield from batch))
 
 
-def _prediction(result: pb.PredictResponse.Result, reply: pb.PredictResponse) -> Prediction | Fault:
+def _history_message(history: WeightedHistory) -> pb.PredictRequest.History:
+    return pb.PredictRequest.History(**history._asdict())
+
+
+def _prediction(result: pb.PredictResponse.Result, version: Origin) -> Prediction | Fault:
     if result.HasField("error"):
         return BadInputError(result.error)
     return Prediction(
-        _hits(result),
-        keys=result.keys,
-        unknown=result.unknown,
-        popular=result.popular,
-        **origin(reply),
+        _hits(result), keys=result.keys, unknown=result.unknown, popular=result.popular, **version
     )
 
 
 def predict_batch(
     spec: pb.ModelSpec,
     histories: Iterable[History],
-    k: int = 10,
+    k: int = DEFAULT_K,
     *,
+    excludes: Iterable[Iterable[Key]] | None = None,
     keep_seen: bool = False,
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
+    horizon: Horizon = "next",
+    explain: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[list[Prediction | Fault]]:
-    """`predict` for each history. A history's own error takes the place of its hits."""
-    allowed = filter_of(among, among_set, exclude, min_count)
-    asked = each_or_fault(
-        lambda items: pb.PredictRequest.History(items=items), listed_histories(histories)
-    )
-    replies = yield from in_parts(
-        lambda part: pb.PredictRequest(
-            model=spec,
-            histories=part,
-            k=k,
-            filter=allowed,
-            exact=exact,
-            keep_seen=keep_seen,
-            errors_in_place=True,
-        ),
-        sound(asked),
-        _most_queries(k),
-    )
-    return with_faults(
-        asked, (_prediction(each, reply) for reply in replies for each in reply.results)
-    )
+    """`predict` for each history. A history's own error takes the place of its hits.
+
+    `excludes` has a list for each history, of items to leave out of its hits alone.
+    """
+    require_choice(horizon, Horizon, "horizon")
+    options = {"keep_seen": keep_seen, "horizon": HORIZONS[horizon], "explain": explain}
+    shared = request_of(pb.PredictRequest, spec, Scope.of(k, filters), **options)
+    messages = each_or_fault(_history_message, checked_histories(histories, excludes))
+    if explain or horizon != "next" or any(h.weights or h.exclude for h in valid(messages)):
+        shared.model.revision = 2
+    return _batch(shared, messages, _prediction, field="histories")
 
 
 def predict(
     spec: pb.ModelSpec,
     history: History,
-    k: int = 10,
+    k: int = DEFAULT_K,
     *,
     keep_seen: bool = False,
-    among: Iterable[str] | None = None,
-    among_set: str | None = None,
-    exclude: Iterable[str] = (),
-    min_count: int = 0,
-    exact: bool = False,
+    horizon: Horizon = "next",
+    explain: bool = False,
+    **filters: Unpack[Filters],
 ) -> Exchange[Prediction]:
-    """The likeliest next items after a history, which is oldest first.
+    """The likeliest items after a history: the very next one, or those of the coming weeks.
 
-    Unknown items are skipped and listed. If none is known, the hits are the most popular.
+    A history is oldest first, and may give weights, as {item: weight} or as pairs. Unknown
+    items are skipped and listed. If none is known, the hits are the most popular.
     """
-    outcomes = yield from predict_batch(
-        spec,
-        [history_items(history)],
-        k,
-        keep_seen=keep_seen,
-        among=among,
-        among_set=among_set,
-        exclude=exclude,
-        min_count=min_count,
-        exact=exact,
+    items, weights, _ = checked_history(history)  # or a lone string would be blamed on a batch
+    events = list(zip(items, weights, strict=True)) if weights else items
+    batch = predict_batch(
+        spec, [events], k, keep_seen=keep_seen, horizon=horizon, explain=explain, **filters
     )
-    return only(outcomes)
+    return only((yield from batch))
+
+
+def _search_query(query: str | Like) -> pb.SearchRequest.Query:
+    if isinstance(query, Like):
+        return pb.SearchRequest.Query(like=str(query.id))
+    return pb.SearchRequest.Query(text=query)
+
+
+def _documents(result: pb.SearchResponse.Result, version: Origin) -> DocumentHits | Fault:
+    if result.HasField("error"):
+        return (NotFoundError if result.not_found else BadInputError)(result.error)
+    hits = (DocumentHit(h.id, h.score, h.text, h.passage, h.start) for h in result.hits)
+    return DocumentHits(hits, unknown=result.unknown, **version)
+
+
+def search_batch(
+    spec: pb.ModelSpec,
+    queries: Iterable[str | Like],
+    k: int = DEFAULT_K,
+    *,
+    method: SearchMethod = "hybrid",
+    **filters: Unpack[Filters],
+) -> Exchange[list[DocumentHits | Fault]]:
+    """`search` for each text or `Like(id)`. A query's own error takes the place of its hits."""
+    require_choice(method, SearchMethod, "method")
+    shared = request_of(pb.SearchRequest, spec, Scope.of(k, filters), method=SEARCH_METHODS[method])
+    messages = each_or_fault(_search_query, search_queries(queries))
+    return _batch(shared, messages, _documents, most_hits=limits.DOCUMENT_HITS)
+
+
+def search(
+    spec: pb.ModelSpec,
+    query: str | None = None,
+    k: int = DEFAULT_K,
+    *,
+    like: Key | None = None,
+    method: SearchMethod = "hybrid",
+    **filters: Unpack[Filters],
+) -> Exchange[DocumentHits]:
+    """The documents that best match a text, or that are most `like` the one with this id."""
+    batch = search_batch(spec, [single_search(query, like)], k, method=method, **filters)
+    return only((yield from batch))

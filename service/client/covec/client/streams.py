@@ -2,12 +2,13 @@
 
 import collections
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
-from typing import Any
+from typing import Any, Unpack
 
-from covec.client.exchanges import each_or_fault
-from covec.client.searches import Query, filter_of, neighbors_query, outcomes_of
+from covec.client.exchanges import each_or_fault, require_revision
+from covec.client.searches import Query, neighbors_query, outcomes_of, request_of, word_result
 from covec.contract.answers import Fault, Hits
 from covec.contract.errors import BadInputError
+from covec.contract.scope import Filters, Scope
 from covec.v1 import embedding_pb2 as pb
 
 
@@ -15,24 +16,10 @@ class NeighborStream:
     """Makes a request of each query, and then an outcome of each reply."""
 
     def __init__(
-        self,
-        spec: pb.ModelSpec,
-        k: int,
-        *,
-        among: Iterable[str] | None = None,
-        among_set: str | None = None,
-        exclude: Iterable[str] = (),
-        min_count: int = 0,
-        exact: bool = False,
-        spelling: bool = False,
+        self, spec: pb.ModelSpec, k: int, *, spelling: bool = False, **filters: Unpack[Filters]
     ) -> None:
-        self._shared = pb.NeighborsRequest(
-            model=spec,
-            k=k,
-            filter=filter_of(among, among_set, exclude, min_count),
-            exact=exact,
-            spelling=spelling,
-            errors_in_place=True,
+        self._shared = request_of(
+            pb.NeighborsRequest, spec, Scope.of(k, filters), spelling=spelling
         )
         self._faults: collections.deque[BadInputError | None] = collections.deque()
         # gRPC would only log an error in the caller's queries, so it is kept for the end.
@@ -50,7 +37,8 @@ class NeighborStream:
         return message
 
     def outcome(self, reply: pb.StreamNeighborsResponse) -> Hits | Fault:
-        return self._faults.popleft() or outcomes_of(reply.response, self._shared.filter)[0]
+        require_revision(self._shared, reply.response)
+        return self._faults.popleft() or outcomes_of(self._shared, reply.response, word_result)[0]
 
 
 async def awaited(items: Iterable[Any] | AsyncIterable[Any]) -> AsyncIterator[Any]:

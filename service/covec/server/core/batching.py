@@ -1,4 +1,4 @@
-"""Answering together the single searches that concurrent callers send."""
+"""Dynamic batching: single searches from concurrent callers are answered as one batch."""
 
 import asyncio
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ class _Waiting(NamedTuple):
 
 
 class Batcher:
-    """A batch is what reached one event loop in one turn, so nothing waits for company."""
+    """A batch is what reached one event loop in one turn, so it adds no delay."""
 
     def __init__(self) -> None:
         self._batches: dict[tuple[Model, Search], list[_Waiting]] = {}
@@ -33,7 +33,7 @@ class Batcher:
                 continue
             try:
                 outcomes = search.run(model, [waiting.query for waiting in batch])
-            except Exception as error:  # not of one query, whose fault would be its outcome
+            except Exception as error:  # it concerns all: one query's error would be its outcome
                 for waiting in batch:
                     waiting.outcome.set_exception(error)
             else:

@@ -1,4 +1,4 @@
-"""Holding a request to the limits that embedding.proto states."""
+"""Checks a request against the limits that embedding.proto states."""
 
 from collections.abc import Sequence
 from typing import TypeVar, cast
@@ -15,11 +15,18 @@ def batch(items: Sequence[T], name: str, most: int) -> list[T]:
     return cast(list[T], items[:])  # a slice of a repeated field is a list
 
 
-def words(given: list[str], most: int = limits.LOOKUP_WORDS, name: str = "a request") -> list[str]:
-    if len(given) > most:
-        raise BadInputError(f"{name} takes at most {most:,} words, not {len(given):,}")
-    if given and (longest := max(map(len, given))) > limits.WORD_CHARACTERS:
+def word_count(count: int, most: int, name: str = "a query") -> None:
+    if count > most:
+        raise BadInputError(f"{name} takes at most {most:,} words, not {count:,}")
+
+
+def words(
+    given: Sequence[str], most: int = limits.LOOKUP_WORDS, name: str = "a request"
+) -> list[str]:
+    word_count(len(given), most, name)
+    found = cast(list[str], given[:])
+    if found and (longest := max(map(len, found))) > limits.WORD_CHARACTERS:
         raise BadInputError(
             f"a word has at most {limits.WORD_CHARACTERS:,} characters, not {longest:,}"
         )
-    return given
+    return found

@@ -1,4 +1,4 @@
-"""The requests other than searches: a request's limits, then `Model`, then the reply."""
+"""The requests other than searches. Each checks its limits, asks `Model` and writes the reply."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -7,21 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.contract.answers import Pooling
 from covec.contract.errors import BadInputError, UnknownWordError
 from covec.server.core import bounds
-from covec.server.core.gate import Call
-from covec.server.core.searches import METHODS
+from covec.server.core.admission import Call
 from covec.server.core.served import Served
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
+from covec.v1.enums import ANALOGY_METHODS, POOLINGS, name_of
 
-_METHOD_NUMBERS = {name: number for number, name in METHODS.items()}
-_POOLINGS: dict[int, Pooling] = {
-    pb.POOLING_UNSPECIFIED: "mean",
-    pb.POOLING_MEAN: "mean",
-    pb.POOLING_WEIGHTED: "weighted",
-}
 _STREAMED_BYTES = 1 << 20
 _STREAMED_WORDS = 512  # imported words can be a few kilobytes long
 
@@ -71,8 +64,7 @@ def _similarity(request: pb.SimilarityRequest, served: Served, call: Call) -> pb
 
 def _embed(request: pb.EmbedRequest, served: Served, call: Call) -> pb.EmbedResponse:
     texts = bounds.batch(request.texts, "texts", limits.TEXTS)
-    if (pooling := _POOLINGS.get(request.pooling)) is None:
-        raise BadInputError(f"this server has no pooling number {request.pooling}")
+    pooling = name_of(request.pooling, POOLINGS, "pooling")
     answer = served.model.embed(texts, pooling=pooling, spelling=request.spelling)
     found = answer.found.tolist()
     call.count(len(texts), found.count(False))
@@ -84,7 +76,7 @@ def _embed(request: pb.EmbedRequest, served: Served, call: Call) -> pb.EmbedResp
         tokens=answer.tokens.tolist(),
         known=answer.known.tolist(),
         spelled=answer.spelled.tolist(),
-        pooling=request.pooling or pb.POOLING_MEAN,
+        pooling=POOLINGS[pooling],
     )
 
 
@@ -112,7 +104,7 @@ def _info(request: pb.GetInfoRequest, served: Served, _: Call) -> pb.GetInfoResp
         model=served.stamp,
         size=len(served.model),
         dim=served.model.dim,
-        methods=[pb.AnalogyMethod.ValueType(_METHOD_NUMBERS[name]) for name in info["methods"]],
+        methods=[ANALOGY_METHODS[name] for name in info["methods"]],
         details_json=json.dumps(info),
     )
 

@@ -21,8 +21,7 @@ class Served:
     model: Model
     version: Version
     stamp: pb.ModelVersion
-    loaded: frozenset[str]  # the kinds of search whose arrays are in memory
-    indexed: frozenset[str]  # those that need not read every word
+    warm_kinds: frozenset[str]  # the kinds of search whose arrays are in memory
 
     @property
     def name(self) -> str:
@@ -35,7 +34,7 @@ def load(name: str, metrics: Metrics, mapped: bool, settings: Settings, version:
         model = Model(version, mapped=mapped, recall=settings.recall)
         model.warm(read_only=settings.read_only)
         model.neighbors_batch(model.words[:1])  # a version that loads but cannot answer is refused
-        ways = model.info()["search"]
+        warm_kinds = frozenset(model.info()["search"])
     except Exception:
         metrics.loads.labels(name, "failed").inc()
         raise
@@ -44,8 +43,7 @@ def load(name: str, metrics: Metrics, mapped: bool, settings: Settings, version:
     log.info("loaded", extra=fields(model=name, version=version.number, seconds=seconds))
     parent = version.description.parent or 0
     stamp = pb.ModelVersion(name=name, version=version.number, space=model.space, parent=parent)
-    indexed = frozenset(kind for kind, way in ways.items() if way["index"] != "exact")
-    return Served(model, version, stamp, frozenset(ways), indexed)
+    return Served(model, version, stamp, warm_kinds)
 
 
 def same(one: Version, other: Version | None) -> bool:

@@ -1,4 +1,4 @@
-"""Why a request failed, in terms that each front turns into its own."""
+"""Why a request failed, in terms that each transport turns into its own."""
 
 import enum
 import logging

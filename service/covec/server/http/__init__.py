@@ -1,1 +1,1 @@
-"""The HTTP front: the queries as JSON, and OpenAI's embeddings API."""
+"""The HTTP transport: the queries as JSON, and OpenAI's embeddings API."""

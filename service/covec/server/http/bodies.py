@@ -19,6 +19,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from covec.server.http.routing import decoded
 from covec.v1 import limits
+from covec.v1.enums import short_names
 
 Descriptor = Any  # protobuf has one class for each of its implementations
 Convert = Callable[[Any], Any]
@@ -30,6 +31,9 @@ _SCALARS: dict[int, Any] = {
     Field.TYPE_UINT32: Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)],
     Field.TYPE_INT64: Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)],
 }
+# The fields that hold words or ids, for which a request may give integers.
+_KEY_FIELDS = {"words", "word", "negative", "items", "exclude", "a", "b", "c", "like"}
+_OMITTED_IF_EMPTY = {"because"}  # most hits have none
 _LONGEST_LIST = limits.FILTER_WORDS
 _DECLARATION = re.compile(r"(?:message|enum|service|oneof|rpc) (\w+)|(\w+) = \d+;")
 
@@ -56,10 +60,7 @@ def comments() -> dict[str, str]:
 
 def _enum_numbers(enum: Descriptor) -> dict[str, int]:
     """By each value's own name, and by that which the command line has for it."""
-    prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
-    short = {v.name.removeprefix(prefix).lower().replace("_", "-"): v.number for v in enum.values}
-    del short["unspecified"]
-    return short | {value.name: value.number for value in enum.values}
+    return short_names(enum) | {value.name: value.number for value in enum.values}
 
 
 def _type(field: Descriptor, is_request: bool) -> Any:
@@ -70,6 +71,8 @@ def _type(field: Descriptor, is_request: bool) -> Any:
         kind = Literal[tuple(_enum_numbers(field.enum_type))]
     elif field.type == Field.TYPE_BYTES:
         kind = list[list[float]] if field.name == "vectors" else list[float]
+    elif is_request and field.name in _KEY_FIELDS:
+        kind = str | int
     else:
         kind = _SCALARS[field.type]
     if field.is_repeated:
@@ -85,7 +88,7 @@ def record(message: Descriptor, is_request: bool) -> type:
         kind = _type(field, is_request)
         if is_request:
             fields.append((field.name, kind | None, None))
-        elif field.has_presence and field.name != "model":
+        elif field.name != "model" and (field.has_presence or field.name in _OMITTED_IF_EMPTY):
             fields.append((field.name, kind | msgspec.UnsetType, msgspec.UNSET))
         else:
             fields.append((field.name, kind))
@@ -117,6 +120,8 @@ def _reader(message: Descriptor) -> Convert:
             return _reader(field.message_type)
         if field.enum_type:
             return _enum_numbers(field.enum_type).__getitem__
+        if field.name in _KEY_FIELDS:
+            return str
         return _packed if field.type == Field.TYPE_BYTES else None
 
     plan = [(field.name, _each(converter(field), field)) for field in message.fields]
@@ -145,10 +150,17 @@ def _getter(field: Descriptor) -> Convert:
     return (lambda m: getattr(m, name)[:]) if field.is_repeated else operator.attrgetter(name)
 
 
+def _presence(field: Descriptor) -> Convert | None:
+    """Tells whether a reply has the field. None for one that is always written."""
+    if field.name in _OMITTED_IF_EMPTY:
+        return operator.attrgetter(field.name)
+    return operator.methodcaller("HasField", field.name) if field.has_presence else None
+
+
 @functools.cache
 def writer(message: Descriptor) -> Convert:
     """From a reply to its JSON's values. A field that has a default is written even so."""
-    plan = [(field.name, _getter(field), not field.has_presence) for field in message.fields]
+    plan = [(field.name, _getter(field), _presence(field)) for field in message.fields]
     return lambda reply: {
-        name: get(reply) for name, get, is_always in plan if is_always or reply.HasField(name)
+        name: get(reply) for name, get, is_set in plan if is_set is None or is_set(reply)
     }

@@ -9,7 +9,7 @@ from typing import Any
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
 from covec.server.core.status import Status, StatusError
 from covec.server.http.errors import HttpError, error_reply
 
@@ -77,17 +77,17 @@ class Connection(HttpToolsProtocol):
         self._progressed = time.monotonic()
         super().on_response_complete()
 
-    def end_if_stalled(self, gate: Gate) -> None:
-        now, patience = time.monotonic(), gate.settings.stall_seconds
+    def end_if_stalled(self, admission: AdmissionControl) -> None:
+        now, timeout = time.monotonic(), admission.settings.stall_seconds
         unsent = self.transport.get_write_buffer_size()
         if unsent != self._unsent:
             self._unsent, self._progressed = unsent, now
         if unsent:  # the peer has yet to read its reply
-            if now - self._progressed > patience:
+            if now - self._progressed > timeout:
                 self.transport.abort()
         elif self._request_began:
-            if now - self._request_began > patience and not self.transport.is_closing():
-                self._refuse(gate.stalled(""))
+            if now - self._request_began > timeout and not self.transport.is_closing():
+                self._refuse(admission.stalled(""))
         elif self.cycle.response_complete and now - self._progressed > IDLE_SECONDS:
             self.transport.close()
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
 from covec.server.core.status import Status, StatusError
 from covec.server.http.errors import error_reply
 from covec.server.settings import Settings
@@ -35,8 +35,8 @@ def _is_embedded_elsewhere(headers: Mapping[str, str]) -> bool:
 
 
 class _Guard:
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        self._app, self._gate = app, gate
+    def __init__(self, app: ASGIApp, admission: AdmissionControl) -> None:
+        self._app, self._admission = app, admission
 
     def check(self, path: str, headers: Mapping[str, str]) -> None:
         raise NotImplementedError
@@ -51,9 +51,9 @@ class _Guard:
 
 
 class SiteGuard(_Guard):
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        super().__init__(app, gate)
-        settings = gate.settings
+    def __init__(self, app: ASGIApp, admission: AdmissionControl) -> None:
+        super().__init__(app, admission)
+        settings = admission.settings
         self._checks_host = _is_loopback(settings.host) or bool(settings.allow_host)
         self._hosts = {settings.host, *(host.lower() for host in settings.allow_host)}
         self._origins = set(allowed_origins(settings))
@@ -74,14 +74,14 @@ class SiteGuard(_Guard):
 
     def _is_probe(self, path: str) -> bool:
         """An orchestrator asks by the address that it gave the container."""
-        return path in _PROBES and not _is_loopback(self._gate.settings.host)
+        return path in _PROBES and not _is_loopback(self._admission.settings.host)
 
     def _refusal(self, text: str) -> StatusError:
-        return self._gate.refusal("", Status.PERMISSION_DENIED, text)
+        return self._admission.refusal("", Status.PERMISSION_DENIED, text)
 
 
 class TokenGuard(_Guard):
     def check(self, path: str, headers: Mapping[str, str]) -> None:
         # The explorer's own files hold nothing of a model, and it is they that ask for the token.
         if not (path in _PROBES or path == "/" or path.startswith("/assets/")):
-            self._gate.authorise("", headers.get("authorization", ""))
+            self._admission.authorise("", headers.get("authorization", ""))

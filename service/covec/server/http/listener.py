@@ -1,4 +1,4 @@
-"""The HTTP front's port, from opening to draining."""
+"""The HTTP transport's port, from opening to draining."""
 
 import asyncio
 import contextlib
@@ -8,17 +8,17 @@ from typing import cast
 import uvicorn
 
 from covec.server import ports
-from covec.server.core.gate import Gate
-from covec.server.front import Front
+from covec.server.core.admission import AdmissionControl
 from covec.server.http.app import application
 from covec.server.http.connection import IDLE_SECONDS, Connection
+from covec.server.transport import Transport
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, gate: Gate) -> None:
-        self._gate, tls = gate, gate.settings.tls_context()
+    def __init__(self, admission: AdmissionControl) -> None:
+        self._admission, tls = admission, admission.settings.tls_context()
         config = uvicorn.Config(
-            application(gate),
+            application(admission),
             http=Connection,
             ws="none",
             lifespan="off",
@@ -28,23 +28,23 @@ class _Server(uvicorn.Server):
             server_header=False,
             headers=[("x-content-type-options", "nosniff")],
             timeout_keep_alive=IDLE_SECONDS,
-            timeout_graceful_shutdown=cast(int, gate.settings.drain_seconds),
+            timeout_graceful_shutdown=cast(int, admission.settings.drain_seconds),
             ssl_context_factory=(lambda *_: tls) if tls else None,
         )
         super().__init__(config)
 
     async def end_stalled(self) -> None:
         while True:
-            await asyncio.sleep(min(1, self._gate.settings.stall_seconds / 4))
+            await asyncio.sleep(min(1, self._admission.settings.stall_seconds / 4))
             for connection in list(self.server_state.connections):
-                cast(Connection, connection).end_if_stalled(self._gate)
+                cast(Connection, connection).end_if_stalled(self._admission)
 
 
-class HttpFront(Front):
+class HttpTransport(Transport):
     @contextlib.asynccontextmanager
     async def listening(self) -> AsyncIterator[int]:
-        host, port = self.gate.settings.host, self.gate.settings.http_port or 0
-        server = _Server(self.gate)
+        host, port = self.admission.settings.host, self.admission.settings.http_port or 0
+        server = _Server(self.admission)
         with ports.claim(host, port, "--http-port", shared=self.shared) as held:
             with ports.naming_failures(host, port, "--http-port"):
                 held.listen(server.config.backlog)

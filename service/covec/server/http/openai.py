@@ -12,14 +12,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from covec.contract.errors import BadInputError
-from covec.server.core.desk import Desk
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
+from covec.server.core.dispatcher import Dispatcher
 from covec.server.core.served import Served
 from covec.server.core.status import Status
 from covec.server.http.errors import HttpError
 from covec.server.http.routing import converted, decoded, json_reply, model_spec, read_body
 from covec.v1 import embedding_pb2 as pb
 from covec.v1 import limits
+from covec.v1.enums import POOLINGS
 
 _INPUTS = 2_048  # OpenAI's limit, up to which its users' programs fill a request
 
@@ -34,7 +35,8 @@ class EmbeddingsRequest(msgspec.Struct):
 
 
 class Embedding(msgspec.Struct, kw_only=True):
-    """Of length 1, or all zeros where nothing in the text has a vector."""
+    """All zeros where nothing in the text has a vector. Otherwise of length 1, unless the server
+    pools this model by the mean."""
 
     object: Literal["embedding"] = "embedding"
     index: int
@@ -112,7 +114,7 @@ def _written(replies: list[pb.EmbedResponse], as_base64: bool) -> Response:
     )
 
 
-def _entry(name: str, served: Served | None) -> ModelEntry:
+def model_entry(name: str, served: Served | None) -> ModelEntry:
     if served is None:
         return ModelEntry(id=name)
     created = round(datetime.fromisoformat(served.version.created).timestamp())
@@ -121,26 +123,31 @@ def _entry(name: str, served: Served | None) -> ModelEntry:
     )
 
 
-def routes(gate: Gate, desk: Desk) -> list[Route]:
+def routes(admission: AdmissionControl, dispatcher: Dispatcher) -> list[Route]:
+    poolings = admission.settings.poolings
+
     async def embeddings(request: Request) -> Response:
-        body = await read_body(gate, "Embeddings", request)
-        with gate.call("Embeddings") as call:
-            asked, texts = await converted(gate, len(body), _read, body)
+        body = await read_body(admission, "Embeddings", request)
+        with admission.call("Embeddings", request.is_disconnected) as call:
+            asked, texts = await converted(call, len(body), _read, body)
             served = await call.served(model_spec(asked.model))
             if asked.dimensions not in (None, dim := served.model.dim):
                 text = f"{served.name!r} has {dim} dimensions, and cannot give {asked.dimensions}"
                 raise _refusal("dimensions", f"{text}; leave `dimensions` out")
+            pooling = POOLINGS[poolings.get(served.name) or poolings.get("", "weighted")]
             replies = []
             for start in range(0, len(texts), limits.TEXTS):
                 part = texts[start : start + limits.TEXTS]
-                weighted = pb.EmbedRequest(texts=part, pooling=pb.POOLING_WEIGHTED)
-                replies.append(await desk.answer_from(served, "Embed", weighted, call))
+                embed = pb.EmbedRequest(texts=part, pooling=pooling)
+                replies.append(await dispatcher.answer_from(served, "Embed", embed, call))
             as_base64 = asked.encoding_format == "base64"
-            return await converted(gate, 4 * dim * len(texts), _written, replies, as_base64)
+            return await converted(call, 4 * dim * len(texts), _written, replies, as_base64)
 
     async def models(_: Request) -> Response:
-        with gate.call("ListModels"):
-            current = gate.registry.current().items()
-            return json_reply(ModelList(data=[_entry(name, served) for name, served in current]))
+        with admission.call("ListModels"):
+            current = admission.registry.current().items()
+            return json_reply(
+                ModelList(data=[model_entry(name, served) for name, served in current])
+            )
 
     return [Route("/v1/embeddings", embeddings, methods=["POST"]), Route("/v1/models", models)]

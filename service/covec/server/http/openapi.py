@@ -30,6 +30,7 @@ class ModelInfo(msgspec.Struct):
     """Also holds the other keys that `covec info --json` prints for a version."""
 
     id: str
+    owned_by: str
     version: int
     space: str
     words: int
@@ -86,7 +87,7 @@ def describe() -> Json:
         api.add(query_path(rpc), rpc.name.lower(), bodies.comments()[rpc.full_name], reply, body)
     api.add("/v1/models/{model}", "info", "What a version holds and supports.", ModelInfo)
     api.add("/v1/models", "models", "The served models, as OpenAI lists them.", openai.ModelList)
-    summary = "Weighted text vectors of length 1, as OpenAI's API gives them."
+    summary = "Text vectors, as OpenAI's API gives them."
     api.add(
         "/v1/embeddings", "embeddings", summary, openai.EmbeddingsResponse, openai.EmbeddingsRequest
     )
@@ -95,6 +96,7 @@ def describe() -> Json:
     return {
         "openapi": "3.1.0",
         "info": {"title": "covec", "version": "1"},
+        "servers": [{"url": "."}],  # relative to this document, so a proxy's path prefix is kept
         "paths": api.paths,
         "components": {
             "schemas": api.schemas,

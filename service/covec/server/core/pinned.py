@@ -31,7 +31,7 @@ class _Pin:
         self.loading.set_running_or_notify_cancel()  # or a caller who gives up would cancel it
 
 
-class Pins:
+class PinnedVersions:
     """The errors that it raises name no path: callers will read them."""
 
     def __init__(
@@ -40,21 +40,21 @@ class Pins:
         self._source, self._settings, self._load = source, settings, load
         self._pins: dict[int, _Pin] = {}
         self._lock = threading.Lock()
-        # Requests that wait for a load hold a place each, and must leave some to the others.
-        self._waiting_room = threading.Semaphore(max(1, settings.max_in_flight // 4))
+        # Requests that wait for a load hold a slot each, and must leave some to the others.
+        self._waiters = threading.Semaphore(max(1, settings.max_in_flight // 4))
 
     def __len__(self) -> int:
         return len(self._pins)
 
     async def get(self, number: int) -> Served:
         pin = self._pins.get(number)
-        if not (pin and pin.loading.done()) and self._waiting_room.acquire(blocking=False):
+        if not (pin and pin.loading.done()) and self._waiters.acquire(blocking=False):
             try:
                 if pin := pin or await asyncio.to_thread(self._begin, number):
                     with contextlib.suppress(Exception):  # reported below
                         await asyncio.wrap_future(pin.loading)
             finally:
-                self._waiting_room.release()
+                self._waiters.release()
         if not (pin and pin.loading.done()):
             raise self._status(Status.UNAVAILABLE, number, "is loading")
         if error := pin.loading.exception():

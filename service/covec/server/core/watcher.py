@@ -1,4 +1,4 @@
-"""Following one store: its current version serves until another is loaded and warm."""
+"""Polls one store. Its current version serves until the next one is loaded and warm."""
 
 import contextlib
 import logging
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from covec.contract.errors import CovecError, DamagedStoreError, RetryableError
 from covec.io.allocator import return_freed_memory
-from covec.server.core.pins import Pins
+from covec.server.core.pinned import PinnedVersions
 from covec.server.core.served import Served, detached, load, same
 from covec.server.core.status import Status, StatusError
 from covec.server.settings import Settings, Source
@@ -20,22 +20,22 @@ from covec.store.versions import Version, ever_current, open_version
 log = logging.getLogger(__name__)
 
 
-class _Refusal(NamedTuple):
+class _FailedLoad(NamedTuple):
     version: Version
     reason: CovecError
     until: float
 
 
-class Follower:
+class StoreWatcher:
     def __init__(self, source: Source, settings: Settings, metrics: Metrics, mapped: bool) -> None:
         self.name, self._source = source.name, source
         self._settings, self._metrics = settings, metrics
         self._mapped = mapped
         self._freed = threading.Event()  # set by a load, and when a version's last user is done
-        self._pins = Pins(source, settings, self._load)
-        self._refusal: _Refusal | None = None
+        self._pins = PinnedVersions(source, settings, self._load)
+        self._failed_load: _FailedLoad | None = None
         self.current: Served | None = None
-        self.trouble: CovecError | None = None  # why the last poll failed
+        self.poll_error: CovecError | None = None  # why the last poll failed
         metrics.version.labels(self.name).set(0)
 
     async def served(self, number: int | None) -> Served:
@@ -55,7 +55,7 @@ class Follower:
         while not stopping.is_set():
             try:
                 self._poll()
-            except Exception as error:  # whatever befalls the store, what is loaded serves on
+            except Exception as error:  # whatever happens to the store, the loaded version serves
                 self._note(detached(error))
             else:
                 self._note(None)
@@ -87,20 +87,20 @@ class Follower:
     def _switch_to(self, version: Version) -> None:
         if self.current and same(version, self.current.version):
             return
-        refusal = self._refusal
-        if refusal and same(version, refusal.version) and time.monotonic() < refusal.until:
-            raise detached(refusal.reason)
+        failed = self._failed_load
+        if failed and same(version, failed.version) and time.monotonic() < failed.until:
+            raise detached(failed.reason)
         try:
             self._make_current(version)
         except Exception as error:
             if not isinstance(error, RetryableError):
                 until = time.monotonic() + self._settings.retry_seconds
-                self._refusal = _Refusal(version, detached(error), until)
+                self._failed_load = _FailedLoad(version, detached(error), until)
             raise
 
     def _fall_back(self) -> None:
         """Serve what a server that had kept running would: a restart must not be an outage."""
-        refused = self._refusal.version if self._refusal else None
+        refused = self._failed_load.version if self._failed_load else None
         for version in ever_current(self._source.store):
             if not same(version, refused):
                 with contextlib.suppress(DamagedStoreError):
@@ -113,16 +113,16 @@ class Follower:
         space = self.current.model.space
         log.info("serving", extra=fields(model=self.name, version=version.number, space=space))
 
-    def _note(self, trouble: CovecError | None) -> None:
+    def _note(self, poll_error: CovecError | None) -> None:
         """Log a change of state, and not each poll."""
-        is_news, self.trouble = str(trouble) != str(self.trouble), trouble
-        self._metrics.stale.labels(self.name).set(trouble is not None)
-        if not is_news:
+        has_changed, self.poll_error = str(poll_error) != str(self.poll_error), poll_error
+        self._metrics.stale.labels(self.name).set(poll_error is not None)
+        if not has_changed:
             return
-        if trouble is None:
+        if poll_error is None:
             log.info("following the store", extra=fields(model=self.name))
         elif self.current:
-            kept = fields(model=self.name, version=self.current.version.number, reason=trouble)
+            kept = fields(model=self.name, version=self.current.version.number, reason=poll_error)
             log.error("kept the loaded version", extra=kept)
         elif self._settings.wait:  # otherwise the server stops with this error
-            log.warning("waiting for a version", extra=fields(model=self.name, reason=trouble))
+            log.warning("waiting for a version", extra=fields(model=self.name, reason=poll_error))

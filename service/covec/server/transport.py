@@ -1,5 +1,5 @@
-"""A transport before the gate, with a thread and an event loop of its own, so that a flood on one
-front does not queue ahead of the other's callers."""
+"""The base of the gRPC and HTTP transports. Each has its own thread and event loop, so that a
+flood on one does not delay the other's callers."""
 
 import abc
 import asyncio
@@ -8,7 +8,8 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from covec.server.core.gate import Gate, search_on_one_core
+from covec.server.core.admission import AdmissionControl
+from covec.server.core.threads import search_on_one_core
 
 if sys.platform == "win32":
     from asyncio import SelectorEventLoop as new_event_loop
@@ -16,10 +17,10 @@ else:
     from uvloop import new_event_loop
 
 
-class Front(abc.ABC):
-    def __init__(self, gate: Gate, shared: bool) -> None:
+class Transport(abc.ABC):
+    def __init__(self, admission: AdmissionControl, shared: bool) -> None:
         """`shared` is for one of several processes on the port."""
-        self.gate, self.shared = gate, shared
+        self.admission, self.shared = admission, shared
         self._port: Future[int] = Future()
         self._stopping: Future[None] = Future()
         name = f"covec-{type(self).__name__}"
