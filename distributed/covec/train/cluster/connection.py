@@ -18,12 +18,13 @@ from distributed.comm import CommClosedError
 from covec.contract.errors import BadInputError, CovecError, RetryableError
 from covec.settings.jobs import Placing
 from covec.store.files import Mark, Store
+from covec.train.cluster.code_digests import code_digests
 from covec.train.cluster.memory import Budget
 
 _WAIT_SECONDS = 60
 _GROWING_SECONDS = 600  # an autoscaler may have to start a machine
 _UNLIMITED_THREAD_BYTES = 2_000_000_000  # assumed of a worker that has no limit
-_GUEST = "covec-guest"  # marks our own workers, where the user chose no limit for them
+_NO_CHOSEN_LIMIT = "covec-guest"  # a resource that marks local workers without --memory-limit
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Cluster(Placing):
                 n_workers=(self.workers or CPU_COUNT) if processes else 1,
                 threads_per_worker=1 if processes else CPU_COUNT,
                 memory_limit=parse_bytes(self.memory_limit) if self.memory_limit else "auto",
-                resources={} if self.memory_limit else {_GUEST: 1},
+                resources={} if self.memory_limit else {_NO_CHOSEN_LIMIT: 1},
                 protocol="tls://" if Security().require_encryption else "tcp://",
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
@@ -121,7 +122,7 @@ def _connect_timeout() -> object:
 
 
 def _worker_sizes(client: Client) -> list[tuple[int, int, bool]]:
-    """Each worker's memory and threads and whether it is a guest, once there is a worker."""
+    """Each worker's memory and threads and whether nobody chose its limit. Waits for one."""
     is_adaptive = getattr(client.cluster, "_adaptive", None) is not None
     patience = _GROWING_SECONDS if is_adaptive else _WAIT_SECONDS
     deadline, demand = time.monotonic() + patience, None
@@ -139,7 +140,7 @@ def _worker_sizes(client: Client) -> list[tuple[int, int, bool]]:
         (
             worker["memory_limit"] or worker["nthreads"] * _UNLIMITED_THREAD_BYTES,
             worker["nthreads"],
-            _GUEST in worker["resources"],
+            _NO_CHOSEN_LIMIT in worker["resources"],
         )
         for worker in workers.values()
     ]
@@ -163,22 +164,37 @@ def _store_problem(store: Store, key: str, dask_worker: Any) -> CovecError | Non
     return None
 
 
-def check_workers(client: Client, store: Store, fresh_key: str) -> None:
-    """Refuse workers with another covec, or that cannot see `fresh_key` and write beside it."""
-
-    def installed() -> str:  # local, so that it travels by value and needs no covec
+def _check_code(client: Client) -> None:
+    def installed() -> tuple[str, dict[str, str]]:
+        # A local function travels by value, so it runs whatever covec the worker has, or none.
         from importlib import metadata
 
-        return next((found.version for found in metadata.distributions(name="covec")), "none")
+        found = next((each.version for each in metadata.distributions(name="covec")), "none")
+        try:
+            from covec.train.cluster.code_digests import code_digests
+        except ImportError:
+            return found, {}
+        return found, code_digests()
 
-    _worker_sizes(client)  # which waits for one
-    ours = version("covec")
-    for address, theirs in client.run(installed, on_error="ignore").items():
+    ours, our_files = version("covec"), code_digests()
+    for address, (theirs, their_files) in client.run(installed, on_error="ignore").items():
         if theirs != ours:
             raise BadInputError(
                 f"the worker at {address} has covec {theirs}, but this is covec {ours}; "
                 "install the same version everywhere"
             )
+        if differing := sorted({name for name, _ in our_files.items() - their_files.items()}):
+            others = f" and {len(differing) - 1} more" if len(differing) > 1 else ""
+            raise BadInputError(
+                f"the worker at {address} has another build of covec {ours}, which differs in "
+                f"{differing[0]}{others}; install the same build everywhere, and restart it"
+            )
+
+
+def check_workers(client: Client, store: Store, fresh_key: str) -> None:
+    """Refuse workers with another covec, or that cannot see `fresh_key` and write beside it."""
+    _worker_sizes(client)  # which waits for one
+    _check_code(client)
     for address, problem in client.run(_store_problem, store, fresh_key, on_error="return").items():
         if isinstance(problem, RetryableError):
             raise RetryableError(f"the worker at {address} {problem}; try again later")
