@@ -80,12 +80,12 @@ def prune(store: str, keep: int, tokens: bool, dry_run: bool, as_json: bool) -> 
     from covec.store.files import Store
     from covec.train.job import pruning
 
-    numbers, prefixes = pruning.prune(Store(store), keep, tokens=tokens, dry_run=dry_run)
+    removal = pruning.prune(Store(store), keep, tokens=tokens, dry_run=dry_run)
     if as_json:
-        print_json({"versions": numbers, "data": prefixes, "dry_run": dry_run})
+        print_json({"versions": removal.versions, "data": removal.prefixes, "dry_run": dry_run})
         return
-    kinds = Counter(prefix.partition("/")[0] for prefix in prefixes)
-    items = [f"version {number}" for number in numbers]
+    kinds = Counter(prefix.partition("/")[0] for prefix in removal.prefixes)
+    items = [f"version {number}" for number in removal.versions]
     items += [f"{total} folder(s) of {kind}" for kind, total in kinds.items()]
     click.echo(f"{'Would remove' if dry_run else 'Removed'} {', '.join(items) or 'nothing'}")
 

@@ -76,6 +76,13 @@ def busy_error(store: Store, name: str) -> StoreBusyError:
     return StoreBusyError(f"{store} is busy with {name}; wait for it to end, or cancel it")
 
 
+def require_idle(store: Store) -> None:
+    """Raise if anybody holds either lease. This writes nothing, so it works on a full disk."""
+    for folder in (_WRITER, _POINTER):
+        if holder := live_holder(store, folder):
+            raise busy_error(store, holder.name)
+
+
 class Lease:
     def __init__(
         self, store: Store, name: str, *, supersede: bool = False, folder: str = _WRITER
@@ -102,8 +109,8 @@ class Lease:
                 store.discard(f"{folder}/{self.epoch:08}.json")
                 raise busy_error(store, holder.name)
         self._released = threading.Event()
-        self._heart = threading.Thread(target=self._beat, name="covec-lease", daemon=True)
-        self._heart.start()
+        self._heartbeat = threading.Thread(target=self._beat, name="covec-lease", daemon=True)
+        self._heartbeat.start()
 
     def is_held(self) -> bool:
         return _latest(self.store, self._folder)[1] == self._holder
@@ -115,7 +122,7 @@ class Lease:
 
     def release(self) -> None:
         self._released.set()
-        self._heart.join()
+        self._heartbeat.join()
         with contextlib.suppress(CovecError):  # an unreleased lease expires by itself
             if self.is_held():
                 try:

@@ -1,15 +1,17 @@
 """Removing old versions, and whatever no remaining version or unfinished job needs."""
 
 import contextlib
+import errno
 import logging
-from collections.abc import Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import replace
+from typing import NamedTuple
 
-from covec.contract.errors import BadInputError, DamagedStoreError
+from covec.contract.errors import BadInputError, DamagedStoreError, StoreError
 from covec.store.counts import find_counts, latest_counts_id
 from covec.store.files import Store
 from covec.store.jobs import JobRecord, list_jobs
-from covec.store.lease import holding_pointer, writing
+from covec.store.lease import holding_pointer, require_idle, writing
 from covec.store.versions import (
     current_number,
     delete_version,
@@ -20,6 +22,23 @@ from covec.store.versions import (
 from covec.train.request import Request, find_submission
 
 log = logging.getLogger(__name__)
+
+
+class Removal(NamedTuple):
+    """What goes from a store."""
+
+    versions: list[int]
+    prefixes: list[str]  # of all other data
+
+    @property
+    def folders(self) -> set[str]:
+        return {*map(folder_of, self.versions), *self.prefixes}
+
+    def __or__(self, other: "Removal") -> "Removal":
+        return Removal(
+            sorted({*self.versions, *other.versions}),
+            list(dict.fromkeys(self.prefixes + other.prefixes)),
+        )
 
 
 def _damage(store: Store, number: int) -> DamagedStoreError | None:
@@ -73,19 +92,28 @@ def _request(record: JobRecord) -> Request:
     return Request()
 
 
+def _counts_ids(store: Store, numbers: Iterable[int]) -> set[str | None]:
+    found = set()
+    for number in numbers:
+        with contextlib.suppress(DamagedStoreError):  # which was reported, if the version stays
+            if version := find_version(store, number):
+                found.add(version.description.counts)
+    return found
+
+
 def _unused(store: Store, kept: set[int], tokens: bool, resumable: list[JobRecord]) -> list[str]:
     def all_but(prefix: str, used: Set[str | None]) -> list[str]:
         return [f"{prefix}/{name}" for name in store.names(prefix) if name not in used]
 
     unused = all_but("indexes", {f"{number:08}" for number in kept})
+    counts_ids = {latest_counts_id(store), *_counts_ids(store, kept)}
     if resumable:
-        log.info("Keeping all tokens and counts, as job %s can be resumed", resumable[0].id)
-        return unused
-    counts_ids = {latest_counts_id(store)}
-    for number in kept:
-        with contextlib.suppress(DamagedStoreError):  # which was reported
-            if version := find_version(store, number):
-                counts_ids.add(version.description.counts)
+        # Data that belongs to no version may be a job's unfinished work, so it stays.
+        log.info("Keeping all tokens and scratch data, as job %s can be resumed", resumable[0].id)
+        for job in resumable:
+            counts_ids |= {_request(job).counts, job.status().counts}
+        outdated = _counts_ids(store, store.numbers("versions")) - counts_ids
+        return unused + [f"counts/{name}" for name in store.names("counts") if name in outdated]
     counted = filter(None, (find_counts(store, name) for name in counts_ids if name))
     sources = (source for counts in counted for source in (*counts.sources, *counts.lines))
     texts = set() if tokens else {source.id for source in sources}
@@ -93,7 +121,19 @@ def _unused(store: Store, kept: set[int], tokens: bool, resumable: list[JobRecor
     return unused + all_but("tokens", texts)
 
 
-def _set_back(record: JobRecord, going: set[str]) -> None:
+def _plan(store: Store, keep: int, tokens: bool) -> Removal:
+    current = current_number(store)
+    kept = _kept_numbers(store, keep, current)
+    resumable = [] if tokens else _resumable(store, current)
+    for job in resumable:
+        for number in filter(None, {_request(job).parent, job.status().version} - kept):
+            log.info("Keeping version %d, which job %s needs to resume", number, job.id)
+            kept.add(number)
+    numbers = [number for number in store.numbers("versions") if number not in kept]
+    return Removal(numbers, _unused(store, kept, tokens, resumable))
+
+
+def _record_loss(record: JobRecord, going: set[str]) -> None:
     """Record what an unfinished job is about to lose: its progress, or also what it starts from."""
     status, request = record.status(), _request(record)
     needs = [folder_of(request.parent or 0), f"counts/{request.counts}"]
@@ -108,41 +148,68 @@ def _set_back(record: JobRecord, going: set[str]) -> None:
         record.save(replace(status, stage=None, done=0, total=0))
 
 
-def prune(store: Store, keep: int, *, tokens: bool, dry_run: bool) -> tuple[list[int], list[str]]:
-    """Keep the newest versions and the current one. Returns the numbers and prefixes that go."""
+def _delete_prefix(store: Store, prefix: str) -> None:
+    store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
+    store.delete(prefix)
+
+
+def _remove(store: Store, removal: Removal, check: Callable[[], None]) -> None:
+    """`check` raises if another writer may have come."""
+    for number in removal.versions:
+        check()
+        if number != current_number(store):  # the first release's `promote` took no lease
+            delete_version(store, number)
+    for prefix in removal.prefixes:
+        check()
+        _delete_prefix(store, prefix)
+
+
+def _prune_under_leases(store: Store, keep: int, tokens: bool, gone: Removal) -> Removal | None:
+    """All that has gone by the end, or None if the disk has no room for the leases and records."""
+    try:
+        with writing(store, "prune") as writer, holding_pointer(store, "prune") as pointer:
+
+            def require_leases() -> None:
+                writer.require()
+                pointer.require()
+
+            removal = _plan(store, keep, tokens)
+            require_leases()
+            for job in list_jobs(store):
+                if job.status().is_resumable:
+                    _record_loss(job, (gone | removal).folders)
+            _remove(store, removal, require_leases)
+            return gone | removal
+    except StoreError as error:
+        if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            return None
+        raise
+
+
+def _one_by_one(removal: Removal) -> Iterator[Removal]:
+    """Versions come last, as they alone cannot be made again."""
+    yield from (Removal([], [prefix]) for prefix in removal.prefixes)
+    yield from (Removal([number], []) for number in removal.versions)
+
+
+def prune(store: Store, keep: int, *, tokens: bool, dry_run: bool) -> Removal:
+    """Keep the `keep` newest versions and the current one, and remove what none of them needs."""
     if keep < 1:
         raise BadInputError(f"--keep must be at least 1, not {keep}")
     store.require()
-    with contextlib.ExitStack() as stack:
-        guards = () if dry_run else (writing, holding_pointer)
-        leases = [stack.enter_context(guard(store, "prune")) for guard in guards]
+    if dry_run:
+        return _plan(store, keep, tokens)
+    gone = Removal([], [])
+    if (removed := _prune_under_leases(store, keep, tokens, gone)) is not None:
+        return removed
 
-        def require_leases() -> None:
-            for lease in leases:
-                lease.require()
-
-        current = current_number(store)
-        kept = _kept_numbers(store, keep, current)
-        resumable = [] if tokens else _resumable(store, current)
-        for job in resumable:
-            for number in filter(None, {_request(job).parent, job.status().version} - kept):
-                log.info("Keeping version %d, which job %s needs to resume", number, job.id)
-                kept.add(number)
-        numbers = [number for number in store.numbers("versions") if number not in kept]
-        prefixes = _unused(store, kept, tokens, resumable)
-        if dry_run:
-            return numbers, prefixes
-
-        require_leases()
-        for job in list_jobs(store):
-            if job.status().is_resumable:
-                _set_back(job, {*map(folder_of, numbers), *prefixes})
-        for number in numbers:
-            require_leases()
-            if number != current_number(store):  # the release's `promote` took no lease
-                delete_version(store, number)
-        for prefix in prefixes:
-            require_leases()
-            store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
-            store.delete(prefix)
-    return numbers, prefixes
+    # The disk is full, so no other writer can claim a lease either. Remove only as much without
+    # the leases as makes room for them, and then plan again under them.
+    require_idle(store)
+    for part in _one_by_one(_plan(store, keep, tokens)):
+        _remove(store, part, lambda: require_idle(store))
+        gone |= part
+        if (removed := _prune_under_leases(store, keep, tokens, gone)) is not None:
+            return removed
+    log.warning("The disk of %s is still full; lower --keep, or remove other files", store)
+    return gone
