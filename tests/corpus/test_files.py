@@ -226,10 +226,9 @@ def test_a_later_part_names_the_line_in_the_whole_file(saved, read, shrink):
         read(saved("c.jsonl", '{"text": "a"}\n' * 100 + "{"))
 
 
-def test_a_column_needs_a_format(saved, read):
+def test_a_chosen_column_makes_a_table_of_a_file_without_a_suffix(saved, read):
     path = saved("export", "id,body\n1,a\n")
-    with pytest.raises(BadInputError, match="--corpus-format"):
-        read(path, text_column="body")
+    assert read(path, text_column="body") == [["a"]]
     assert read(path, text_column="body", corpus_format="csv") == [["a"]]
 
 

@@ -218,6 +218,7 @@ def test_arrow_reads_a_block_as_the_csv_module_does(saved, rows, quoting):
 @given(st.lists(st.tuples(*[st.text('ab,"\n', min_size=1, max_size=4)] * 2)), st.integers(1, 20))
 def test_what_a_csv_writer_wrote_reads_back_across_blocks(saved, shrink, rows, block):
     shrink(block, 1 << 20, 99)
+    rows = [row for row in rows if set(row) != {"a", "b"}]  # which would be the header again
     csv.writer(text := io.StringIO()).writerows([("a", "b"), *rows])
     assert [row[1:] for row in columns_of(saved("c.csv", text.getvalue()))] == rows
 

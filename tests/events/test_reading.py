@@ -68,13 +68,13 @@ def test_floats_that_have_lost_digits_are_refused(tmp_path):
             sessions(log)
 
 
-def test_uuids_are_text_and_lists_are_no_ids(tmp_path):
+def test_uuids_are_text_and_objects_are_no_ids(tmp_path):
     user = uuid.UUID(int=7)
     table = {"user": pa.array([user.bytes], pa.uuid()), "item": [1.5], "time": [0]}
     pq.write_table(pa.table(table), tmp_path / "log.parquet")
     assert sessions(tmp_path / "log.parquet") == [(str(user), "1.5")]
     with pytest.raises(BadInputError, match=r"row 1: .* in column 'item' is not an id"):
-        sessions(pa.table(table | {"item": [[1, 2]]}))
+        sessions(pa.table(table | {"item": [{"id": 1}]}))
 
 
 def test_incomplete_rows_are_counted_and_reported(csv, caplog):

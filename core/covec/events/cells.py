@@ -1,11 +1,15 @@
 """What ids and times share: a column's cells as trimmed text, and faults that name one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from covec.io.batches import Batch
 
 Integers = NDArray[np.int64]
 
@@ -15,6 +19,21 @@ class CellError(Exception):
 
     def __init__(self, index: int, problem: str) -> None:
         self.index, self.problem = index, problem
+
+
+def shown_cell(rows: Batch, column: int, row: int) -> str:
+    return repr(str(rows.columns[column][row])[:60])
+
+
+@contextmanager
+def naming_cells(rows: Batch, column: int, places: NDArray[np.intp] | range) -> Iterator[None]:
+    """Turns a CellError about the cells at `places` into an error that names the row."""
+    try:
+        yield
+    except CellError as error:
+        row = int(places[error.index])
+        cell = f"{shown_cell(rows, column, row)} in column {rows.names[column]!r}"
+        raise rows.fault(row, f"{cell} {error.problem}") from None
 
 
 def refuse(is_wrong: NDArray[np.bool_], problem: str) -> None:
@@ -29,13 +48,6 @@ def values_of(array: pa.Array, null: object = 0) -> NDArray[Any]:
 def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Which texts match as a whole. Nulls do not."""
     return values_of(pc.match_substring_regex(texts, f"^(?:{pattern})$"), False)
-
-
-def plain(column: pa.Array) -> pa.Array:
-    """The column as one array of its values, whatever their layout was."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 def trimmed_text(column: pa.Array, wanted: str) -> pa.Array:

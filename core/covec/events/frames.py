@@ -1,17 +1,22 @@
 """A data frame as a table of events."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from covec.contract.errors import BadInputError
 from covec.events.parsing import EventBatch, table_events
-from covec.io.batches import Batch, find_columns
+from covec.io.batches import Batch, Columns, Selection
+from covec.io.nested import arrow_field, json_value, locate
+from covec.io.tables import with_nulls
 from covec.settings.events import Events
 
 _BATCH_ROWS = 1 << 17
+_UNCONVERTIBLE = pa.ArrowException, OverflowError, TypeError, UnicodeError
 
 
 def require_frame(frame: object) -> None:
@@ -23,41 +28,65 @@ def require_frame(frame: object) -> None:
         )
 
 
-def frame_events(frame: Any, settings: Events, label: str = "the frame") -> Iterator[EventBatch]:
-    """Of a pandas frame, whose index may hold a column, or of any frame that Arrow can read."""
+def frame_events(
+    frame: Any, settings: Events, label: str = "the frame", nulls: tuple[str, ...] = ()
+) -> Iterator[EventBatch]:
+    """`nulls` are the values of --null."""
     require_frame(frame)
+    return table_events(with_nulls(frame_batches(frame, settings.columns, label), nulls), nulls)
+
+
+def frame_batches(frame: Any, wanted: Columns, label: str = "the frame") -> Iterator[Batch]:
+    """Of a pandas frame, whose index may hold a column, or of any frame that Arrow can read."""
     if hasattr(frame, "iloc"):
         levels = (name for name in frame.index.names if name and name not in frame.columns)
         named = [*frame.items(), *((name, frame.index.get_level_values(name)) for name in levels)]
-        names, cells = [str(name) for name, _ in named], [column.array for _, column in named]
+        cells = [column.array for _, column in named]
+        schema = [
+            pa.field(str(name), _nested_type(str(name), column.array, wanted))
+            for name, column in named
+        ]
     else:
         table = pa.table(frame)
-        names, cells = table.column_names, table.columns
-    places = find_columns(label, names, settings.columns)
-    return table_events(
-        Batch(
-            [names[at] for at in places],
-            [_as_arrow(cells[at][start : start + _BATCH_ROWS]) for at in places],
-            partial(_place, label, start),
-        )
-        for start in range(0, len(cells[0]), _BATCH_ROWS)
-    )
+        schema, cells = list(table.schema), table.columns
+    found = locate(label, schema, Selection(wanted))
+    for start in range(0, len(cells[0]), _BATCH_ROWS):
+        columns = [
+            _as_arrow(cells[each.place or 0][start : start + _BATCH_ROWS], each.path)
+            for each in found
+        ]
+        yield Batch([each.name for each in found], columns, partial(_place, label, start))
+
+
+def _nested_type(name: str, column: Any, wanted: Columns) -> pa.DataType:
+    """The type of a pandas column into which a wanted path leads. That of others is not needed."""
+    if any(path.startswith(f"{name}.") for path in wanted.values()):
+        with suppress(*_UNCONVERTIBLE):
+            return pa.array(column[:_BATCH_ROWS], from_pandas=True).type
+    return pa.null()
 
 
 def _place(label: str, start: int, row: int) -> str:
     return f"{label}, row {start + row + 1}"
 
 
-def _as_arrow(column: Any) -> pa.Array | list[object]:
+def _as_arrow(column: Any, path: str) -> pa.Array | list[object]:
     if isinstance(column, pa.ChunkedArray):
-        return column
+        return arrow_field(column, path)
     try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return arrow_field(pa.array(column, from_pandas=True), path)
+    except (*_UNCONVERTIBLE, ValueError):
         # The values are of several types, or are integers of more than 64 bits.
         pairs = zip(column, column.isna(), strict=True)
-        return [None if is_null else _as_text(value) for value, is_null in pairs]
+        return [None if is_null else json_value(_as_json(value), path) for value, is_null in pairs]
 
 
-def _as_text(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _as_json(value: object) -> Any:
+    """As the JSON reader would give it, with numbers as text."""
+    if isinstance(value, dict):
+        return {str(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(_as_json, value))
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return None if value is None or value != value else str(value)

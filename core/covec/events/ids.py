@@ -1,16 +1,32 @@
 """A column of groups or items as text, and the hashes by which events are ordered."""
 
+import shlex
 import uuid
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from covec.events.cells import Integers, matching, refuse, trimmed_text, values_of
+from covec.events.cells import Integers, matching, naming_cells, refuse, trimmed_text, values_of
+from covec.io.batches import NULL_SPELLINGS, Batch
+from covec.io.nested import decoded
+from covec.io.notices import notify
 
-_WHOLE_FLOAT = r"-?(?:0|[1-9]\d*)\.0"
-_LARGE_FLOAT = r"-?\d(?:\.\d+)?[eE]\+\d\d"
+_INTEGER = r"-?(?:0|[1-9]\d*)"
+_WHOLE_FLOAT = rf"{_INTEGER}\.0+"
+# As Python, R and Java write a float, and a decimal's zero.
+_SCIENTIFIC = r"-?\d(?:\.\d+)?e\+\d\d|-?\d\.\d+E(?:\d\d?|\+0\d|\+10)|0E-\d\d?"
+_ROUNDED = r"-?\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)"  # a spreadsheet shows 12 digits or more so
+_NOT_A_NUMBER = pa.array(["nan", "NaN"])
+_PLACEHOLDERS = pa.array(
+    [
+        *NULL_SPELLINGS,
+        *("anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown", "UNKNOWN", "-1"),
+        str(uuid.UUID(int=0)),
+    ]
+)
 _LOST_DIGITS = (
     "is a float too large to have kept all its digits; "
     "export the column again as text or as integers"
@@ -20,27 +36,76 @@ _LOST_DIGITS = (
 class IdColumn:
     """Reads the batches of one column of one file.
 
-    A null turns a column of integers into floats in pandas, which then writes 12 as 12.0. Text
-    is taken for that only if its whole first batch is, so that 7.0 beside 7 and 007 stays itself.
+    A null turns a column of integers into floats in pandas, which then writes 12 as 12.0, and
+    databases write 12.000000000. Text is taken for that only among whole numbers, so that 7.0
+    beside 007 or 7.5 stays itself.
     """
 
     def __init__(self) -> None:
-        self.was_floats: bool | None = None  # None until an id is seen
+        self.was_floats: bool | None = None  # None until an id with a point or exponent is seen
+        self._reported: set[str] = set()
+
+    def of(self, batch: Batch, column: int, place: str = "") -> pa.Array:
+        """As `read`, with errors that name the row, and notices of ids that seem to be none.
+
+        `place` stands for the row in notices, where finding its line would be slow.
+        """
+        with naming_cells(batch, column, range(len(batch))):
+            ids = self.read(batch.array(column))
+        name, doubts = batch.names[column], {}
+        if _has_any(ids, b"Nn-0Gg") and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
+            for value in pc.unique(ids.filter(found)).to_pylist():
+                doubts[value] = (
+                    f"{value!r} in column {name!r} is read as an id, so all its rows have the "
+                    f"same one; if it means none, give --null {shlex.quote(value)}"
+                )
+        if "E+" not in self._reported and _has_any(ids, b"+"):
+            for value in ids.filter(matching(ids, _ROUNDED))[:1].to_pylist():
+                self._reported.add("E+")
+                doubts[value] = (
+                    f"column {name!r} has ids such as {value!r}, which a spreadsheet has rounded, "
+                    "so different ids have merged; export the column again as text"
+                )
+        for value in sorted(doubts.keys() - self._reported):
+            notify(place or batch.place(pc.index(ids, value).as_py()), doubts[value])
+        self._reported |= doubts.keys()
+        return ids
 
     def read(self, column: pa.Array) -> pa.Array:
         """The ids as text, with null for an empty cell."""
+        column = decoded(column)
         if pa.types.is_floating(column.type):
             return _from_floats(column)
         if column.type == pa.uuid():
             spelled = [each and str(uuid.UUID(bytes=each)) for each in column.storage.to_pylist()]
             return pa.array(spelled, pa.string())
         ids = trimmed_text(column, "an id")
-        if self.was_floats is None and len(present := ids.drop_null()):
-            self.was_floats = bool(matching(present, f"{_WHOLE_FLOAT}|{_LARGE_FLOAT}").all())
-        if not self.was_floats:
-            return ids
-        refuse(matching(ids, _LARGE_FLOAT), _LOST_DIGITS)
-        return pc.if_else(matching(ids, _WHOLE_FLOAT), pc.utf8_slice_codeunits(ids, 0, -2), ids)
+        if pa.types.is_decimal(column.type):
+            return pc.replace_substring_regex(ids, r"(\.\d*[1-9])0+$|\.0+$|^(0)E-\d+$", r"\1\2")
+        if self.was_floats is None and _has_any(ids, b".+"):
+            is_float = matching(ids, f"{_WHOLE_FLOAT}|{_SCIENTIFIC}")
+            is_empty = values_of(pc.or_(ids.is_null(), pc.is_in(ids, _PLACEHOLDERS)))
+            is_other = ~(is_float | is_empty | matching(ids, f"{_INTEGER}|{_ROUNDED}"))
+            self.was_floats = False if is_other.any() else bool(is_float.any()) or None
+        return _from_float_text(ids) if self.was_floats else ids
+
+
+def _has_any(texts: pa.Array, characters: bytes) -> bool:
+    """A quick test, which may also see the texts of the array of which this is a slice."""
+    data = texts.buffers()[2]
+    held = data.to_pybytes() if data else b""
+    return any(character in held for character in characters)
+
+
+def _from_float_text(ids: pa.Array) -> pa.Array:
+    ids = pc.if_else(pc.is_in(ids, _NOT_A_NUMBER), None, ids)
+    if (is_scientific := matching(ids, _SCIENTIFIC)).any():
+        numbers = [Decimal(each) for each in ids.filter(is_scientific).to_pylist()]
+        is_large = np.zeros(len(ids), bool)
+        is_large[is_scientific] = [abs(number) >= 2**53 for number in numbers]
+        refuse(is_large, _LOST_DIGITS)
+        ids = pc.replace_with_mask(ids, is_scientific, pa.array([f"{each:f}" for each in numbers]))
+    return pc.replace_substring_regex(ids, rf"^({_INTEGER})\.0+$", r"\1")
 
 
 def _from_floats(column: pa.Array) -> pa.Array:

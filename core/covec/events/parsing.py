@@ -1,6 +1,5 @@
 """From a table's columns to events."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from covec.events.cells import CellError, plain, values_of
+from covec.events.cells import naming_cells, shown_cell, values_of
+from covec.events.exploding import exploded
 from covec.events.ids import IdColumn
 from covec.events.survey import Survey
 from covec.events.times import Times, read_times, with_nulls
 from covec.io.batches import Batch
 from covec.io.files import InputFile
+from covec.io.nested import decoded
 from covec.io.tables import read_columns
 from covec.settings.events import Events
 from covec.text.tokenizer import MAX_TOKEN_LENGTH
@@ -34,36 +35,25 @@ class EventBatch(NamedTuple):
 def file_events(files: Iterable[InputFile], settings: Events) -> Iterator[EventBatch]:
     for file in files:
         # To name a line in a later part of a file, all those before it would have to be counted.
-        yield from table_events(
-            read_columns(file, settings.columns), file.name if file.start else ""
-        )
+        rough_place = file.name if file.start else ""
+        batches = read_columns(file, settings.columns)
+        yield from table_events(batches, file.options.null_values, rough_place)
 
 
-def table_events(table: Iterable[Batch], rough_place: str = "") -> Iterator[EventBatch]:
+def table_events(
+    table: Iterable[Batch], nulls: tuple[str, ...] = (), rough_place: str = ""
+) -> Iterator[EventBatch]:
     """The events of a table or a part of one. `rough_place` stands for the lines of examples."""
     ids = IdColumn(), IdColumn()
-    return (_parse(rows, ids, rough_place) for rows in table if len(rows))
-
-
-def _cell(rows: Batch, column: int, row: int) -> str:
-    return repr(str(rows.columns[column][row])[:60])
-
-
-@contextlib.contextmanager
-def _naming_cells(rows: Batch, column: int, places: NDArray[np.intp] | range) -> Iterator[None]:
-    try:
-        yield
-    except CellError as error:
-        row = int(places[error.index])
-        cell = f"{_cell(rows, column, row)} in column {rows.names[column]!r}"
-        raise rows.fault(row, f"{cell} {error.problem}") from None
+    return (_parse(rows, ids, rough_place) for rows in exploded(table, nulls))
 
 
 def _complete_rows(rows: Batch, cells: list[pa.Array]) -> tuple[NDArray[np.intp], dict[str, int]]:
     """The rows that make events, and how many others have each fault."""
     faults = {f"an empty {rows.names[at]!r}": each.is_null() for at, each in enumerate(cells)}
     too_long = f"more than {MAX_TOKEN_LENGTH} characters in {rows.names[_ITEM]!r}"
-    faults[too_long] = pc.greater(pc.utf8_length(cells[_ITEM]), MAX_TOKEN_LENGTH)
+    if (pc.max(pc.binary_length(cells[_ITEM])).as_py() or 0) > MAX_TOKEN_LENGTH:
+        faults[too_long] = pc.greater(pc.utf8_length(cells[_ITEM]), MAX_TOKEN_LENGTH)
     is_kept, skipped = np.ones(len(rows), bool), {}
     for reason, applies in faults.items():
         if applies.true_count and (is_new := values_of(applies, False) & is_kept).any():
@@ -73,10 +63,10 @@ def _complete_rows(rows: Batch, cells: list[pa.Array]) -> tuple[NDArray[np.intp]
 
 
 def _parse(rows: Batch, ids: tuple[IdColumn, IdColumn], rough_place: str) -> EventBatch:
-    cells = []
-    for column, read in enumerate([ids[0].read, ids[1].read, with_nulls][: len(rows.columns)]):
-        with _naming_cells(rows, column, range(len(rows))):
-            cells.append(read(plain(rows.array(column))))
+    cells = [ids[column].of(rows, column, rough_place) for column in (_GROUP, _ITEM)]
+    if len(rows.columns) > _TIME:
+        with naming_cells(rows, _TIME, range(len(rows))):
+            cells.append(with_nulls(decoded(rows.array(_TIME))))
     kept, skipped = _complete_rows(rows, cells)
     if skipped:
         cells = [each.take(kept) for each in cells]
@@ -84,11 +74,13 @@ def _parse(rows: Batch, ids: tuple[IdColumn, IdColumn], rough_place: str) -> Eve
     zeros = np.zeros(len(kept), np.int64)
     times, examples, extremes = Times(zeros, zeros, zeros, {}), {}, []
     if len(kept) and len(cells) > _TIME:
-        with _naming_cells(rows, _TIME, kept):
+        with naming_cells(rows, _TIME, kept):
             times = read_times(cells[_TIME])
         for spelling, at in times.spellings.items():
             row = int(kept[at])
-            examples[spelling] = f"{_cell(rows, _TIME, row)} ({rough_place or rows.place(row)})"
+            examples[spelling] = (
+                f"{shown_cell(rows, _TIME, row)} ({rough_place or rows.place(row)})"
+            )
         extremes = [int(times.whole.min()), int(times.whole.max())]
     elif len(kept):
         examples = {"row": ""}

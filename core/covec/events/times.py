@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from covec.events.cells import Integers, matching, refuse, trimmed_text, values_of
 from covec.events.dates import NOT_A_TIME, Spelling, read_dates
+from covec.io.batches import NULL_SPELLINGS
 
 BILLION = 10**9
 
-_NULLS = ["NULL", "null", "None", "NaN", "nan", "NaT", "NA", "N/A", "n/a", "<NA>", "\\N"]
 # At most 38 digits, and a modest exponent, which is what a decimal128 can take.
 _NUMBER = r"[+-]?(?:\d{1,19}(?:\.\d{0,19})?|0?\.\d{1,25})(?:[eE](?:\+?\d\d?|-[01]?\d))?"
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": BILLION}
@@ -34,7 +34,7 @@ def with_nulls(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type) or pa.types.is_temporal(column.type):
         return column
     texts = trimmed_text(column, "a time")
-    is_null = pc.is_in(texts, pa.array(_NULLS))
+    is_null = pc.is_in(texts, pa.array(NULL_SPELLINGS))
     return pc.if_else(is_null, None, texts) if is_null.true_count else texts
 
 

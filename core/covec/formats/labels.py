@@ -2,39 +2,43 @@
 
 import csv
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
 
 from covec.contract.errors import BadInputError
+from covec.events.id_lists import ID_NAMES, best_name, header_candidates
+from covec.events.ids import IdColumn
+from covec.io.batches import Batch
+from covec.io.dialects import Dialect
 from covec.io.files import InputFile, open_file
 from covec.io.notices import notify
-from covec.io.quoting import parse_records
-from covec.io.tables import read_columns
+from covec.io.tables import nulled, read_columns
 from covec.settings.declaring import Location
-from covec.settings.reading import Reading
+from covec.settings.reading import SPACE, Quoting, Reading
 
 MAX_LABELS = 10_000_000
 MAX_TITLE_LENGTH = 300  # characters; the rest is cut
 
-# Each list is in order of preference.
-_ID_NAMES = r"item[ _-]?id", r"item|word|token|key|sku|asin", r"id", r"\w+([ _-]id|(?-i:I)d)|\w+id"
 _TITLE_NAMES = r"title|label", r"name", r"\w+[ _-]?(title|label|name)", r"description"
 _DELIMITER = re.compile(r"[\t,;|]")
-_HEADER_LINES = 20
-_FIX = "give it a header that names the columns id and title"
+_FLOAT_ID = re.compile(r"\d+\.0+\b")
+_BATCH_ROWS = 100_000
+_FIX = "name the columns id and title, in a header or with --header"
 
-Pair = tuple[str | None, str | None]
 
-
-def read_labels(path: Location, quoting: str | None = None) -> dict[str, str]:
+def read_labels(path: Location, options: Quoting | str | None = None) -> dict[str, str]:
     """Titles by id, from columns named like id and title, or else from the only two."""
     labels: dict[str, str] = {}
-    repeated = []
-    with open_file(path, Reading(quoting=quoting) if quoting else None) as file:
-        for key, title in _pairs(file):
-            key, title = (key or "").strip(), " ".join((title or "").split())[:MAX_TITLE_LENGTH]
-            if key and title and labels.setdefault(key, title) != title:
-                repeated.append(key)
+    repeated, ids = [], IdColumn()
+    reading = Reading.of(options if isinstance(options, Quoting) else Quoting(quoting=options))
+    with open_file(path, None if reading == Reading() else reading) as file:
+        for batch in _ids_and_titles(file):
+            titles = batch.array(1).to_pylist()
+            for key, title in zip(ids.of(batch, 0).to_pylist(), titles, strict=True):
+                title = "" if title is None else " ".join(str(title).split())[:MAX_TITLE_LENGTH]
+                if key and title and labels.setdefault(key, title) != title:
+                    repeated.append(key)
             if len(labels) > MAX_LABELS:
                 raise BadInputError(f"{file.name} has over {MAX_LABELS:,} labels, the limit")
     if not labels:
@@ -54,62 +58,76 @@ def labels_among(labels: Mapping[str, str], words: Container[str]) -> dict[str, 
 
 def _named(names: Sequence[str]) -> tuple[str, str] | None:
     """The names of the id's column and the title's."""
-
-    def best(patterns: Iterable[str]) -> str | None:
-        matches = (n for p in patterns for n in names if re.fullmatch(p, n.strip(), re.IGNORECASE))
-        return next(matches, None)
-
-    key, title = best(_ID_NAMES), best(_TITLE_NAMES)
+    key, title = best_name(names, ID_NAMES), best_name(names, _TITLE_NAMES)
     return (key, title) if key and title else None
 
 
-def _pairs(file: InputFile) -> Iterator[Pair]:
-    if file.format in ("jsonl", "parquet"):
-        return _record_pairs(file)
+def _ids_and_titles(file: InputFile) -> Iterator[Batch]:
+    if file.format not in ("text", "csv"):
+        return _typed_batches(file)
     file.require_list("a table of labels")
-    for line in file.head_text.split("\n")[:_HEADER_LINES]:
-        if names := _named([cell.strip('" ') for cell in _DELIMITER.split(line)]):
-            file.file_name += ".csv"  # whatever its suffix, a header shows it to be a table
-            batches = read_columns(file, dict(zip(("id", "title"), names, strict=True)))
-            return (p for b in batches for p in zip(b.values(0), b.values(1), strict=True))
-    return _line_pairs(file)
+    # --header may be meant for a test set that the same command reads.
+    for fields in (*header_candidates(file), file.options.header or ()):
+        if names := _named(fields):
+            return read_columns(file, dict(zip(("id", "title"), names, strict=True)))
+    return _line_batches(file)
 
 
-def _record_pairs(file: InputFile) -> Iterator[Pair]:
+def _typed_batches(file: InputFile) -> Iterator[Batch]:
     for batch in read_columns(file, {}):
         names = list(batch.names)
         if chosen := _named(names):
             places = list(map(names.index, chosen))
         elif len(batch) == 1 and file.format == "jsonl":  # one object, of titles by id
-            yield from ((name, batch.array(at)[0].as_py()) for at, name in enumerate(names))
+            titles = [batch.values(at)[0] for at in range(len(names))]
+            yield Batch(["id", "title"], [names, titles], lambda _: file.name)
             continue
         elif len(names) == 2:
             places = [0, 1]
         else:
             raise BadInputError(f"{file.name} has {len(names)} columns; name two id and title")
-        keys, titles = (batch.array(place).to_pylist() for place in places)
-        for key, title in zip(keys, titles, strict=True):
-            # pandas makes floats of whole numbers among which one is missing.
-            key = int(key) if isinstance(key, float) and key.is_integer() else key
-            yield (None, None) if key is None or title is None else (str(key), str(title))
+        yield Batch([names[at] for at in places], [batch.columns[at] for at in places], batch.place)
 
 
-def _line_pairs(file: InputFile) -> Iterator[Pair]:
+def _line_batches(file: InputFile) -> Iterator[Batch]:
+    pairs = _line_pairs(file)
+    while rows := list(islice(pairs, _BATCH_ROWS)):
+        lines, *columns = map(list, zip(*rows, strict=True))
+        columns = [nulled(column, file.options.null_values) for column in columns]
+        yield Batch(["id", "title"], columns, partial(_place, file, lines))
+
+
+def _place(file: InputFile, lines: Sequence[int], row: int) -> str:
+    return file.place(lines[row])
+
+
+def _line_pairs(file: InputFile) -> Iterator[tuple[int, str, str]]:
     """Two columns without a header, or with one that does no harm as the label of no item."""
-    delimiter = None
+    delimiter, is_first = file.options.delimiter, True
     for number, line in enumerate(file.lines(), 1):
         # A title may hold any delimiter but a tab, so otherwise the one after the id decides.
         if delimiter is None and (found := _DELIMITER.search(line)):
             delimiter = "\t" if "\t" in line.strip() else found[0]
         if delimiter is None:
             continue
+        dialect = Dialect(delimiter, file.options.quoting)
         try:
-            fields = next(parse_records([line], delimiter, file.options.quoting), [])
+            fields = next(dialect.records([line]), [])
         except csv.Error:  # a quote that is part of the title, as in "Best" Soap
             if line.count('"') % 2:
                 raise file.fault(number, f"a quote is not closed on this line; {_FIX}") from None
-            fields = line.split(delimiter)
+            fields = Dialect(delimiter, "none").fields(line)
+        if delimiter == SPACE:
+            fields = [*fields[:1], " ".join(fields[1:])]
         if any(map(str.strip, fields[2:])):
             raise file.fault(number, f"this row has {len(fields)} fields, not two; {_FIX}")
         if len(fields) > 1:
-            yield fields[0], fields[1]
+            # A header would keep the ids below it from being taken for floats.
+            if not (is_first and _is_above_floats(file, fields[0])):
+                yield number, fields[0], fields[1]
+            is_first = False
+
+
+def _is_above_floats(file: InputFile, key: str) -> bool:
+    lines = list(filter(str.strip, file.head_text.split("\n")))[1:3]
+    return key.isidentifier() and any(map(_FLOAT_ID.match, lines))

@@ -8,8 +8,38 @@ import pyarrow as pa
 
 from covec.contract.errors import BadInputError
 
-# The wanted columns' names, by the flag that chooses each. With none, all columns are read.
+# The wanted columns' names or numbers, by the flag that chooses each. With none, all are read.
 Columns = Mapping[str, str]
+
+# How databases, pandas, R and JavaScript write an empty value. Each may also be a real id.
+NULL_SPELLINGS = (
+    *("\\N", "NULL", "Null", "null", "(null)", "<null>", "None", "none", "nil", "undefined"),
+    *("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "(not set)"),
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the reader of a format is asked for."""
+
+    wanted: Columns
+    may_lack: frozenset[str] = frozenset()  # keys of `wanted`; such a column is then `pa.nulls`
+    most_rows: int = 1 << 17
+
+    @property
+    def required(self) -> Columns:
+        return {flag: name for flag, name in self.wanted.items() if flag not in self.may_lack}
+
+    def places(self, table: str, names: Sequence[str]) -> list[int | None]:
+        """The place of each wanted column among a table's."""
+        if not self.wanted:
+            return list(range(len(names)))
+        return [
+            None
+            if flag in self.may_lack and match_column(names, name) is None
+            else find_columns(table, names, {flag: name})[0]
+            for flag, name in self.wanted.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -25,6 +55,19 @@ class Batch:
 
     def fault(self, row: int, problem: str) -> BadInputError:
         return BadInputError(f"{self.place(row)}: {problem}")
+
+    def number(self, row: int) -> int:
+        """A row's line or, in a format without lines, its number from 1. `place` ends with it."""
+        return int(self.place(row).rpartition(" ")[2])
+
+    def of_rows(self, rows: Sequence[int], columns: Sequence[Any]) -> "Batch":
+        """Other cells under the same names, which came from these rows."""
+        return Batch(self.names, columns, lambda row: self.place(int(rows[row])))
+
+    def lacks(self, column: int) -> bool:
+        """Whether the table has no such optional column."""
+        values = self.columns[column]
+        return not isinstance(values, list) and pa.types.is_null(values.type)
 
     def values(self, column: int) -> list[Any]:
         values = self.columns[column]
@@ -57,17 +100,26 @@ def match_column(names: Sequence[str], wanted: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def find_columns(table: str, names: Sequence[str], wanted: Columns, hint: str = "") -> list[int]:
-    """The places of the wanted columns among a table's."""
+def is_column_number(name: str) -> bool:
+    return name.isascii() and name.isdecimal() and len(name) < 20
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(each[:40]) for each in names[:12]) + ", ..." * (len(names) > 12)
+
+
+def find_columns(table: str, names: Sequence[str], wanted: Columns) -> list[int]:
+    """The wanted columns' places among a table's. A number that is no name counts from 1."""
     places = []
     for flag, name in wanted.items():
         found = match_column(names, name)
-        if found is None:
-            listed = ", ".join(repr(each[:40]) for each in names[:12]) + ", ..." * (len(names) > 12)
-            raise BadInputError(
-                f"{table} has no column {name!r}; choose with {flag} from {listed}{hint}"
-            )
-        if names.count(found) > 1:
+        if found is None and is_column_number(name) and 1 <= int(name) <= len(names):
+            places.append(int(name) - 1)
+        elif found is None:
+            fix = f"choose with {flag.split()[0]} from {listed(names)}"
+            raise BadInputError(f"{table} has no column {name!r}; {fix}")
+        elif names.count(found) > 1:
             raise BadInputError(f"{table} has two columns called {found!r}; rename one")
-        places.append(names.index(found))
+        else:
+            places.append(names.index(found))
     return places or list(range(len(names)))

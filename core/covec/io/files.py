@@ -22,6 +22,7 @@ from covec.io.addresses import STANDARD_STREAM, file_name_of, open_stored, reach
 from covec.io.compression import ZIP, compression_of, decompressing
 from covec.io.listing import marker_in, skipped_names
 from covec.io.notices import notify
+from covec.settings.corpus_formats import FORMAT_BY_NAME, FORMAT_BY_SUFFIX
 from covec.settings.declaring import Location
 from covec.settings.reading import Reading
 
@@ -30,16 +31,6 @@ HEAD_BYTES = 16 << 10
 MAX_ROW_LENGTH = 32_000_000  # characters; a row of a table has to be parsed whole
 
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
-_FORMATS = {
-    "txt": "text",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "json": "jsonl",
-    "csv": "csv",
-    "tsv": "csv",
-    "parquet": "parquet",
-    "pq": "parquet",
-}
 
 
 @dataclass
@@ -63,15 +54,21 @@ class InputFile:
 
     @property
     def stated_format(self) -> str | None:
-        """text, jsonl, csv or parquet, as --corpus-format or else the suffix says."""
-        if self.options.corpus_format == "text":
-            return "text"
-        suffix = PurePosixPath(self.file_name).suffix[1:].lower()
-        return _FORMATS.get(self.options.corpus_format or suffix)
+        """A key of CORPUS_FORMATS, as --corpus-format or else the suffix says."""
+        if self.options.corpus_format:
+            return FORMAT_BY_NAME[self.options.corpus_format]
+        return FORMAT_BY_SUFFIX.get(PurePosixPath(self.file_name).suffix[1:].lower())
 
     @property
     def format(self) -> str:
-        return self.stated_format or "text"
+        """As stated, except that options for a table's columns make one of a .txt or .dat file."""
+        stated, options = self.stated_format, self.options
+        if options.corpus_format or stated not in (None, "text"):
+            return stated or "text"
+        columns = options.text_columns
+        # A folder may hold both .txt files and tables with a named column.
+        has_columns = columns and (stated is None or any(map(str.isdecimal, columns)))
+        return "csv" if options.header or options.delimiter or has_columns else "text"
 
     def fault(self, line: int, problem: str) -> BadInputError:
         return BadInputError(f"{self.place(line)}: {problem}")

@@ -7,8 +7,11 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from covec.io.batches import Batch, Columns, find_columns, match_column
-from covec.io.files import InputFile
+import pyarrow as pa
+
+from covec.io.batches import Batch, Selection, find_columns, is_column_number
+from covec.io.files import InputFile, open_file
+from covec.io.nested import json_paths, json_value
 
 MAX_DOCUMENT_LENGTH = 64_000_000  # characters; it is parsed whole
 
@@ -17,6 +20,7 @@ _ROWS_A_BATCH = 10_000
 # No row of JSON Lines is a list of objects, or goes on in the next line.
 _DOCUMENT = re.compile(r"\s*(\[\s*[\[{]|[\[{][ \t]*\n|\[[^\n]*,[ \t]*\n)")
 _BLANK = re.compile(r"\s*")
+_ABSENT = object()
 
 Rows = tuple[list[Any], Callable[[int], str]]  # values, and what names the place of each
 
@@ -34,49 +38,97 @@ def is_one_document(file: InputFile) -> bool:
     return _DOCUMENT.match(file.head_text) is not None
 
 
-def json_batches(file: InputFile, wanted: Columns) -> Iterator[Batch]:
-    """A row is an object with the columns among its keys or, for one column, the value itself."""
-    names = list(wanted.values())
-    # Writers may omit a null's key, so only its absence from all the first rows is a mistake.
-    unseen, count = set(names if file.start == 0 else ()), 0
+def json_batches(file: InputFile, selection: Selection) -> Iterator[Batch]:
+    """A row is an object with the columns among its keys or, for one column, the value itself.
+
+    With --header, or columns by number, it may also be an array of the columns' values.
+    """
+    wanted, required, header = selection.wanted, selection.required, file.options.header
+    has_numbers = any(map(is_column_number, required.values()))
+    names: list[str] = []
+    unseen: set[str] = set()
     keys: dict[str, None] = {}
-    for rows, place in _document_rows(file) if is_one_document(file) else _line_rows(file):
+    count = 0
+    for rows, place in _rows(file):
+        if header or has_numbers:
+            rows = [_as_object(row, header) if type(row) is list else row for row in rows]
         objects = [row for row in rows if isinstance(row, dict)]
-        names = names or list(dict.fromkeys(chain.from_iterable(objects))) or [""]
-        if len(names) > 1 and len(objects) < len(rows):
+        if not names:
+            names = _by_name(file, selection, rows[0]) if has_numbers else list(wanted.values())
+            # Writers may omit a null's key, so only its absence from all first rows is an error.
+            if file.start == 0:
+                unseen = {n for flag, n in zip(wanted, names, strict=True) if flag in required}
+            names = names or list(dict.fromkeys(chain.from_iterable(objects))) or [""]
+        if len(required or names) > 1 and len(objects) < len(rows):
             rows = [{} if row is None else row for row in rows]
             for at in (at for at, row in enumerate(rows) if not isinstance(row, dict)):
-                raise Batch([], [], place).fault(at, "the row is no object, so it has no columns")
+                fix = "; if it is an array of them, give --header" * (type(rows[at]) is list)
+                problem = f"the row is no object, so it has no columns{fix}"
+                raise Batch([], [], place).fault(at, problem)
+        if unseen:
+            unseen = {name for name in unseen if not any(_has(row, name) for row in objects)}
+            count += len(objects)
         if unseen:
             keys |= dict.fromkeys(chain.from_iterable(objects))
-            unseen = {name for name in unseen if not any(_key(row, name) for row in objects)}
-            count += len(objects)
-            if count >= _ROWS_TO_SHOW_A_KEY and unseen:
+            keys |= dict.fromkeys(chain.from_iterable(map(json_paths, objects[:20])))
+            if count >= _ROWS_TO_SHOW_A_KEY:
                 break
-        yield Batch(names, [_column(rows, name) for name in names], place)
+        columns = [
+            _optional_column(rows, name) if flag in selection.may_lack else _column(rows, name)
+            for flag, name in zip(wanted or names, names, strict=True)
+        ]
+        yield Batch(names, columns, place)
     if unseen and keys:
-        find_columns(file.name, list(keys), wanted)
+        find_columns(file.name, list(keys), {f: n for f, n in required.items() if n in unseen})
+
+
+def _rows(file: InputFile) -> Iterator[Rows]:
+    return _document_rows(file) if is_one_document(file) else _line_rows(file)
+
+
+def _as_object(values: list[Any], header: Sequence[str] | None) -> dict[str, Any]:
+    return dict(zip(header or map(str, range(1, len(values) + 1)), values, strict=False))
+
+
+def _by_name(file: InputFile, selection: Selection, first_row: Any) -> list[str]:
+    """The wanted columns, with numbers replaced by the keys of the whole file's first row."""
+    if file.start:
+        with open_file(file.address, file.reading) as whole:
+            first_row = next(_rows(whole))[0][0]
+    if type(first_row) is list:
+        first_row = _as_object(first_row, file.options.header)
+    keys = list(first_row) if type(first_row) is dict else [""]
+    return [
+        keys[find_columns(file.name, keys, {flag: name})[0]] if is_column_number(name) else name
+        for flag, name in selection.wanted.items()
+    ]
 
 
 def json_list(file: InputFile) -> list[str]:
     """Rows that are each one word, or an object of one key."""
     words = []
-    for batch in json_batches(file, {}):
+    for batch in json_batches(file, Selection({})):
         if len(batch.names) > 1:
             raise batch.fault(0, f"it has {len(batch.names)} columns; list the words alone")
         words += batch.array(0).drop_null().to_pylist()
     return words
 
 
-def _key(row: dict[str, object], name: str) -> str | None:
-    return name if name in row else match_column(list(row), name)
+def _has(row: dict[str, object], name: str) -> bool:
+    found = json_value(row, name, _ABSENT)
+    return found is not _ABSENT and (found != [] or "." not in name or name in row)
 
 
 def _column(rows: list[Any], name: str) -> list[Any]:
     return [
-        row if type(row) is not dict else row[name] if name in row else row.get(_key(row, name))
+        row if type(row) is not dict else row[name] if name in row else json_value(row, name)
         for row in rows
     ]
+
+
+def _optional_column(rows: list[Any], name: str) -> Any:
+    values = [json_value(row, name) if type(row) is dict else None for row in rows]
+    return values if any(value is not None for value in values) else pa.nulls(len(rows))
 
 
 def _not_json(file: InputFile, line: int, error: Exception) -> Exception:

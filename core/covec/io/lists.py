@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from covec.contract.errors import BadInputError
-from covec.io.files import open_file
+from covec.io.files import InputFile, open_file
 from covec.settings.declaring import Location
 
 _COUNTED = re.compile(r'(.*[^ \t,;])[ \t,;]+("?)[0-9]{1,18}(\.0+)?\2[,;]*')
@@ -17,16 +17,24 @@ log = logging.getLogger(__name__)
 def read_list(location: Location, of: str = "words") -> list[str]:
     """The distinct filled lines. Only a vocabulary can say what each means: see `resolve`."""
     with open_file(location) as file:
-        if file.format == "jsonl":
-            from covec.io.json_rows import json_list
-
-            lines = json_list(file)
-        else:
-            file.require_list(f"a list of {of}")
-            lines = [line.strip(" \t") for line in file.lines()]
+        lines = list_lines(file, of)
     if not any(lines):
         raise BadInputError(f"{file.name} holds no {of}; write one on each line")
     return list(dict.fromkeys(filter(None, lines)))
+
+
+def list_lines(file: InputFile, of: str) -> list[str]:
+    if file.format == "jsonl":
+        from covec.io.json_rows import json_list
+
+        return json_list(file)
+    file.require_list(f"a list of {of}")
+    return [line.strip(" \t") for line in file.lines()]
+
+
+def unquoted(line: str) -> str:
+    quoted = _QUOTED.fullmatch(line)
+    return quoted[1].replace('""', '"') if quoted else line
 
 
 def meanings(line: str) -> list[str]:
@@ -36,8 +44,8 @@ def meanings(line: str) -> list[str]:
         words.append(counted[1])
     elif (bare := line.rstrip(",;")) not in ("", line):  # a spreadsheet's empty columns
         words.append(bare)
-    if quoted := _QUOTED.fullmatch(words[-1]):
-        words.append(quoted[1].replace('""', '"'))
+    if (bare := unquoted(words[-1])) != words[-1]:
+        words.append(bare)
     return words
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from covec.contract.errors import BadInputError
-from covec.io.batches import Batch, Columns, find_columns
+from covec.io.batches import Batch, Selection
 from covec.io.files import BLOCK_BYTES, InputFile, is_failure_to_read
+from covec.io.nested import arrow_field, locate
 
 
 @contextmanager
@@ -41,19 +42,29 @@ def row_group_bytes(file: InputFile) -> list[int]:
         return [group.total_byte_size for group in groups]
 
 
-def parquet_batches(file: InputFile, wanted: Columns, most_rows: int) -> Iterator[Batch]:
+def parquet_batches(file: InputFile, selection: Selection) -> Iterator[Batch]:
     def place(first: int, row: int) -> str:
         return f"{file.name}, row {first + row + 1}"
 
     with _opened(file) as parquet:
         held = parquet.schema_arrow.names
-        names = [held[at] for at in find_columns(file.name, held, wanted)]
+        found = locate(file.name, list(parquet.schema_arrow), selection)
+        names = [each.name for each in found]
+        read = (
+            list(dict.fromkeys(held[each.place] for each in found if each.place is not None))
+            or held[:1]
+        )
         groups = [parquet.metadata.row_group(at) for at in range(parquet.num_row_groups)]
         first = sum(group.num_rows for group in groups[: file.start])
         for at in range(len(groups))[file.start : file.stop]:
             rows = 1 + BLOCK_BYTES * groups[at].num_rows // max(groups[at].total_byte_size, 1)
-            for batch in parquet.iter_batches(
-                min(rows, most_rows), [at], list(dict.fromkeys(names)), use_threads=False
-            ):
-                yield Batch(names, [batch.column(name) for name in names], partial(place, first))
+            rows = min(rows, selection.most_rows)
+            for batch in parquet.iter_batches(rows, [at], read, use_threads=False):
+                columns = [
+                    pa.nulls(len(batch))
+                    if each.place is None
+                    else arrow_field(batch.column(held[each.place]), each.path)
+                    for each in found
+                ]
+                yield Batch(names, columns, partial(place, first))
                 first += len(batch)

@@ -8,6 +8,7 @@ from covec.io.files import InputFile, members, open_file
 from covec.io.json_rows import is_one_document
 from covec.io.listing import FoundFile
 from covec.io.parquet import row_group_bytes
+from covec.settings.corpus_formats import CORPUS_FORMATS
 from covec.settings.reading import Reading
 
 PART_BYTES = 16 << 20
@@ -23,11 +24,11 @@ def plan_parts(found: FoundFile, reading: Reading) -> list[Part]:
     if found.size <= PART_BYTES or not found.is_plain:
         return [None]
     with open_file(found.address, reading) as file:
-        format = file.format
-        if format == "parquet":
+        split_at = CORPUS_FORMATS[file.format].split_at
+        if split_at == "row groups":
             return _plan_row_groups(row_group_bytes(file))
-        # A line feed's byte may be in a quoted field, or part of another character.
-        if format == "csv" or not reading.is_utf8 or (format == "jsonl" and is_one_document(file)):
+        # In other encodings, a line feed's byte may be part of another character.
+        if not (split_at and reading.is_utf8) or (file.format == "jsonl" and is_one_document(file)):
             return [None]
     count = -(-found.size // PART_BYTES)
     return [(found.size * i // count, found.size * (i + 1) // count) for i in range(count)]
@@ -47,19 +48,19 @@ def _plan_row_groups(sizes: list[int]) -> list[Part]:
 def open_part(
     found: FoundFile, part: Part, reading: Reading, *, may_cut_lines: bool = False
 ) -> Iterator[InputFile]:
-    """What a part holds: a stretch of a file, a whole one, or each member of a zip archive.
+    """What a part holds: a range of a file, a whole one, or each member of a zip archive.
 
-    Each end of a stretch moves on to the next safe cut, so neighbours agree without talking.
-    With `may_cut_lines`, any space in plain text is such a cut.
+    Each end of a range moves on to the next separator, so adjacent parts agree on their border.
+    With `may_cut_lines`, any space in plain text is such a separator.
     """
     with open_file(found.address, reading) as file:
         if not part:
             yield from members(file)
-        elif file.format == "parquet":
+        elif CORPUS_FORMATS[file.format].split_at == "row groups":
             yield replace(file, start=part[0], stop=part[1])
         else:
             # Markup may span spaces, and whoever drops it needs it whole.
-            is_prose = file.format == "text" and b"<doc " not in file.head
+            is_prose = file.format == "text" and not reading.delimiter and b"<doc " not in file.head
             cut = _SPACE_OR_LINE_END if may_cut_lines and is_prose else _LINE_END
             start = _next_cut(file, cut, *part) if part[0] else 0
             if start < part[1]:

@@ -1,5 +1,6 @@
 """The text that a file or a Python collection holds, in blocks or a row at a time."""
 
+import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,15 +10,18 @@ import numpy as np
 
 from covec.contract.errors import BadInputError
 from covec.io import content
+from covec.io.batches import Batch, Columns, match_column
+from covec.io.dialects import QUOTING_FIX, USUAL_DELIMITERS, Dialect
 from covec.io.files import InputFile
 from covec.io.json_rows import Number
 from covec.io.notices import notify
 from covec.io.tables import read_columns
+from covec.settings.reading import Reading
 
 Row = str | list[str] | None  # text, ready tokens, or a null
 
 _DEFAULT_COLUMN = "text"
-_PARQUET_ROWS = 256
+TEXT_BATCH_ROWS = 256  # for `read_columns`, as a text may be long
 _SENTENCE_SPACES = 3  # a key such as "new york city" has fewer
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ARTICLE_START = re.compile(r"^[ \t]*<doc id=", re.MULTILINE)
@@ -37,9 +41,14 @@ class _BadRowError(Exception):
 
 
 def is_table(file: InputFile) -> bool:
-    return file.format != "text" or (
-        file.stated_format is None and file.options.text_column is not None
-    )
+    """Whether its lines have fields: a table's columns, or items that --delimiter separates."""
+    return file.format != "text" or file.options.delimiter is not None
+
+
+def text_columns(reading: Reading) -> Columns:
+    """What to ask `read_columns` for. The keys differ by a number after the flag."""
+    names = reading.text_columns or [_DEFAULT_COLUMN]
+    return {f"--text-column {at}" if at else "--text-column": n for at, n in enumerate(names)}
 
 
 def plain_text(file: InputFile, *, by_lines: bool = False) -> Iterator[str]:
@@ -72,28 +81,85 @@ def read_rows(file: InputFile) -> Iterator[Row]:
     if not is_table(file):
         for block in filter(None, plain_text(file, by_lines=True)):
             yield from block[:-1].split("\n")
-        return
-    encoding, errors = file.options.encoding, file.options.encoding_errors
-    wanted = {"--text-column": file.options.text_column or _DEFAULT_COLUMN}
-    is_first = file.start == 0
-    for batch in read_columns(file, wanted, most_rows=_PARQUET_ROWS):
-        at = 0
+    elif dialect := _dialect_of_item_lists(file):
+        yield from _item_lists(file, dialect)
+    else:
+        wanted = text_columns(file.options)
+        for number, batch in enumerate(read_columns(file, wanted, most_rows=TEXT_BATCH_ROWS)):
+            yield from batch_rows(file, batch, len(wanted), is_first=not (number or file.start))
+
+
+def _dialect_of_item_lists(file: InputFile) -> Dialect | None:
+    """With --delimiter and no column of text, each line lists ready tokens, as a basket does."""
+    options = file.options
+    if not options.delimiter or options.header or options.text_column:
+        return None
+    dialect = Dialect(options.delimiter, options.quoting)
+    if file.format != "csv":
+        return dialect if file.format == "text" else None
+    first_lines = list(filter(str.strip, file.head_text.split("\n")))[:3]
+    delimiters = {options.delimiter, *USUAL_DELIMITERS}
+    rows = (Dialect(each).fields(line) for line in first_lines for each in delimiters)
+    return None if any(match_column(row, _DEFAULT_COLUMN) for row in rows) else dialect
+
+
+def _item_lists(file: InputFile, dialect: Dialect) -> Iterator[Row]:
+    nulls, widest = {"", *file.options.null_values}, 0
+    for number, line in enumerate(file.lines(), 1):
         try:
-            values = batch.values(0)
-            if is_first:
-                is_first = False
-                _doubt_rows(file, values[:50])
-            for at, value in enumerate(values):  # noqa: B007
-                is_binary = isinstance(value, bytes)
-                yield _row(value.decode(encoding, errors) if is_binary else value, errors)
-        except _BadRowError as problem:
-            raise batch.fault(at, f"the row {problem}") from None
-        except UnicodeError:
-            fix = "for a binary column, use --encoding or --encoding-errors replace"
-            raise batch.fault(at, f"the text here or soon after is not {encoding}; {fix}") from None
+            items = [item.strip() for item in next(dialect.records([line]), [])]
+        except csv.Error as error:
+            problem = f"this is not a list of items ({error}); {QUOTING_FIX[dialect.quoting]}"
+            raise file.fault(number, problem) from None
+        widest = max(widest, len(items))
+        yield [item for item in items if item not in nulls]
+    if widest == 1:
+        notify(file.name, "no line holds the --delimiter, so each was taken whole as one token")
 
 
-def _doubt_rows(file: InputFile, values: list[object]) -> None:
+def batch_rows(file: InputFile, batch: Batch, count: int, *, is_first: bool = False) -> list[Row]:
+    """The rows of a batch's first `count` columns. Several texts are joined by line ends.
+
+    A file's first batch is also checked for what would be misread.
+    """
+    columns = [_column_rows(file, batch, column, count > 1, is_first) for column in range(count)]
+    if count == 1:
+        return columns[0]
+    rows: list[Row] = []
+    for at, cells in enumerate(zip(*columns, strict=True)):
+        texts = [cell for cell in cells if cell and isinstance(cell, str)]
+        tokens = [token for cell in cells if isinstance(cell, list) for token in cell]
+        if texts and tokens:
+            raise batch.fault(at, "the row has both text and a list of tokens; choose one kind")
+        rows.append("\n".join(texts) or tokens or None)
+    return rows
+
+
+def _column_rows(
+    file: InputFile, batch: Batch, column: int, takes_numbers: bool, is_first: bool
+) -> list[Row]:
+    encoding, errors = file.options.encoding, file.options.encoding_errors
+    rows: list[Row] = []
+    try:
+        values = batch.values(column)
+        if is_first:
+            _warn_of_misreading(file, values[:50])
+        for value in values:
+            if isinstance(value, bytes):
+                value = value.decode(encoding, errors)
+            elif takes_numbers and type(value) in (Number, int):  # a title such as 1984
+                value = str(value)
+            rows.append(_row(value, errors))
+    except _BadRowError as problem:
+        raise batch.fault(len(rows), f"the row {problem}") from None
+    except UnicodeError:
+        fix = "for a binary column, use --encoding or --encoding-errors replace"
+        problem_text = f"the text here or soon after is not {encoding}; {fix}"
+        raise batch.fault(len(rows), problem_text) from None
+    return rows
+
+
+def _warn_of_misreading(file: InputFile, values: list[object]) -> None:
     if content.has_markup("\n".join(value[:2000] for value in values if isinstance(value, str))):
         notify(file.name, "its texts hold HTML or XML, whose tags become words")
     items = (item for value in values if isinstance(value, list) for item in value[:50])

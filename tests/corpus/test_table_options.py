@@ -1,0 +1,122 @@
+"""--header, --delimiter, --null and several columns, wherever a table is read."""
+
+import json
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from covec.contract.errors import BadInputError
+from covec.events.id_lists import read_ids
+from covec.formats.labels import read_labels
+from covec.io.files import open_file
+from covec.io.tables import read_columns
+from covec.settings.reading import Reading, TableOptions
+from covec.store.records import as_json, from_json
+
+ARTICLES = [{"title": "Red mug", "body": "It is red"}, {"title": None, "body": "No title"}]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        if isinstance(content, str):
+            (tmp_path / name).write_text(content)
+        else:
+            pq.write_table(pa.table(content), tmp_path / name)
+        return tmp_path / name
+
+    return save
+
+
+def test_a_released_reading_is_stored_as_it_was():
+    usual = {"corpus_format": None, "encoding": "utf-8", "encoding_errors": "strict"}
+    assert as_json(Reading()) == {**usual, "text_column": None}
+    for given in ("body", ["body"], ("body",)):
+        assert as_json(Reading(text_column=given)) == {**usual, "text_column": "body"}
+
+
+def test_every_option_comes_back_from_a_store():
+    reading = Reading(header="a, b", delimiter="tab", null=["NA", 0], text_column=["a", 2])
+    assert (reading.header, reading.delimiter, reading.null) == (("a", "b"), "\t", ("NA", "0"))
+    assert from_json(as_json(reading), Reading, "a record") == reading
+
+
+@pytest.mark.parametrize(
+    "options", [{"header": "a,a"}, {"header": ""}, {"delimiter": ""}, {"null": [None]}]
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises(BadInputError, match=f"--{next(iter(options))} takes"):
+        TableOptions(**options)
+
+
+def test_several_text_columns_are_read_in_order(saved, read):
+    paths = [
+        saved("c.csv", "body,title\nIt is red,Red mug\nNo title,\n"),
+        saved("c.jsonl", "\n".join(map(json.dumps, ARTICLES))),
+        saved("c.parquet", pa.Table.from_pylist(ARTICLES)),
+    ]
+    expected = [["red", "mug"], ["it", "is", "red"], ["no", "title"]]
+    for path in paths:
+        assert read(path, text_column=["title", "body"]) == expected
+        with pytest.raises(BadInputError, match="no column 'more'; choose with --text-column from"):
+            read(path, text_column=["title", "more"])
+
+
+def test_text_in_a_file_without_a_header(saved, read):
+    path = saved("c.txt", '1\t"Red,\nmug"\n0\tN/A\n1\tblue, cup\n')
+    for options in ({"text_column": 2}, {"header": "label,text"}):
+        assert read(path, null="N/A", **options) == [["red"], ["mug"], ["blue", "cup"]]
+
+
+def test_a_path_through_a_list_gives_ready_tokens(saved, read):
+    rows = [{"events": [{"aid": 10}, {"aid": 20}]}]
+    for path in saved("c.jsonl", json.dumps(rows[0])), saved("c.pq", pa.Table.from_pylist(rows)):
+        assert read(path, text_column="events.aid") == [["10", "20"]]
+
+
+@pytest.mark.parametrize("name", ["baskets.txt", "baskets.csv"])
+def test_delimiter_alone_makes_each_line_a_list_of_items(saved, read, name):
+    path = saved(name, 'whole milk,eggs,,\n"oil, olive", NA, Tea\n')
+    assert read(path, delimiter=",", null="NA") == [["whole milk", "eggs"], ["oil, olive", "Tea"]]
+
+
+def test_an_optional_column_may_be_absent(saved):
+    for path in (
+        saved("c.csv", "text,_id\na,7\n"),
+        saved("c.jsonl", '\n{"text": "a", "_id": 7}'),
+        saved("c.parquet", {"text": ["a"], "_id": ["7"]}),
+    ):
+        with open_file(path) as file:
+            [batch] = read_columns(file, {"--text-column": "text"}, optional=["id", "_id"])
+        assert [batch.values(at) for at in range(3)] == [["a"], [None], ["7"]]
+        assert [batch.lacks(at) for at in range(3)] == [False, True, False]
+        assert batch.number(0) == (1 if path.suffix == ".parquet" else 2)
+
+
+def test_ids_are_spelled_alike_in_labels_and_sets(saved):
+    decimals = pa.array([Decimal(10), None, Decimal(12)], pa.decimal128(38, 9))
+    for path in (
+        saved("a.parquet", {"title": ["Mug", "Lost", "Comb"], "item_id": decimals}),
+        saved("a.csv", "title,item_id\nMug,10.0\nLost,nan\nComb,12.0\n"),
+        saved("a.jsonl", '{"id": 10.0, "title": "Mug"}\n{"id": 12, "title": "Comb"}'),
+    ):
+        assert read_labels(path) == {"10": "Mug", "12": "Comb"}
+        assert read_ids(path) == ["10", "12"]
+    assert read_labels(saved("b.csv", "what,shown\n10.0,Mug\nnan,Lost\n")).get("10") == "Mug"
+    for name, text in [("a.txt", "10.0\nnan\n12.0\n"), ("c.csv", "item_id\n10.0\n\n12.0\n")]:
+        assert read_ids(saved(name, text)) == ["10", "12"]
+    assert read_ids(saved("d.txt", "7.0\n8.0\n"), is_known="7.0".__eq__) == ["7.0", "8"]
+
+
+def test_labels_and_sets_take_the_options(saved):
+    path = saved("movies.dat", "1::Heat, The::Crime\n\\N::Lost::\n2::Up::Family\n")
+    options = TableOptions(delimiter="::", header="id,title,genres", null="\\N")
+    assert read_labels(path, options) == {"1": "Heat, The", "2": "Up"}
+    assert read_ids(path, options) == ["1", "2"]
+    assert read_ids(path, TableOptions(delimiter="::"), "3") == ["Crime", "Family"]
+
+
+def test_a_plain_list_keeps_every_line(saved):
+    assert read_ids(saved("a.csv", 'android\nSKU 12\n"a,b"\n')) == ["android", "SKU 12", "a,b"]
