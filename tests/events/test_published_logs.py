@@ -60,7 +60,7 @@ def test_a_log_without_a_header_keeps_its_first_event(saved, caplog, name, delim
 
 
 def test_the_first_events_values_are_no_names(saved):
-    with pytest.raises(BadInputError, match="has no column .881250100.; choose with"):
+    with pytest.raises(BadInputError, match="has no column '881250100'; choose with"):
         sessions(saved(lines()), group_by="1", item_column="2", order_by="881250100")
 
 

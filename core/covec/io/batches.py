@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
 
@@ -60,7 +62,7 @@ class Batch:
         """A row's line or, in a format without lines, its number from 1. `place` ends with it."""
         return int(self.place(row).rpartition(" ")[2])
 
-    def of_rows(self, rows: Sequence[int], columns: Sequence[Any]) -> "Batch":
+    def of_rows(self, rows: NDArray[np.intp], columns: Sequence[Any]) -> "Batch":
         """Other cells under the same names, which came from these rows."""
         return Batch(self.names, columns, lambda row: self.place(int(rows[row])))
 
