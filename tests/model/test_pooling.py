@@ -1,4 +1,5 @@
 import hashlib
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def test_a_vector_does_not_depend_on_its_batch(zipf, pooling, monkeypatch):
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice([*WORDS, "Zzz", "é\n"], n)) for n in rng.integers(30, size=900)]
     whole = zipf.embed(texts, pooling=pooling)
-    monkeypatch.setattr("covec.model.pooling._CHARACTERS_AT_ONCE", 100)
+    monkeypatch.setattr("covec.model.text_batches._BYTES_AT_ONCE", 100)
     parts = zipf.embed(texts, pooling=pooling)
     np.testing.assert_allclose(parts.vectors, whole.vectors, atol=1e-6)
     assert (parts.known.tolist(), parts.tokens.tolist()) == (
@@ -125,3 +126,39 @@ def test_weighted_vectors_follow_their_formula(zipf):
     total = sum(np.log(1 + 0.02 / (p + 1e-6)) * (z + g * direction(stem)) for p, z, stem in terms)
     (vector,) = weighted(zipf, "The dancing SKU100 quokka")
     np.testing.assert_allclose(vector, total / np.linalg.norm(total), atol=1e-5)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "weighted"])
+@pytest.mark.parametrize("joint", [" ", "\n", ",", " " + "x" * 9000 + ","])
+def test_a_long_text_is_embedded_in_parts_to_the_same_vector(zipf, pooling, joint, monkeypatch):
+    words = [*WORDS, *(f"new{number}" for number in range(2000))]
+    texts = ["w1", joint.join(words if len(joint) == 1 else words[:20]), "w2"]
+    whole = zipf.embed(texts, pooling=pooling)
+    monkeypatch.setattr("covec.model.text_batches._BYTES_AT_ONCE", 100)
+    monkeypatch.setattr("covec.model.pooling._FLOATS_AT_ONCE", 50 * 128)
+    parts = zipf.embed(texts, pooling=pooling)
+    np.testing.assert_allclose(parts.vectors, whole.vectors, atol=1e-5)
+    assert (parts.tokens.tolist(), parts.known.tolist()) == (
+        whole.tokens.tolist(),
+        whole.known.tolist(),
+    )
+
+
+def test_memory_does_not_grow_with_a_texts_distinct_words(zipf, monkeypatch):
+    monkeypatch.setattr("covec.model.text_batches._BYTES_AT_ONCE", 1 << 13)
+    zipf.embed(["w1 " * 5000], pooling="weighted")  # imports SciPy
+    text = " ".join(f"u{number}" for number in range(30_000))
+    tracemalloc.start()
+    try:
+        assert zipf.embed([text], pooling="weighted").tokens.tolist() == [30_000]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 30_000 * 128 * 4 / 3  # a third of one matrix of their vectors
+
+
+@pytest.mark.parametrize("repeats", [1, 20_000])
+def test_half_an_emoji_fails_no_batch(zipf, repeats):
+    halved, clean = (["w1 w2 " * repeats + end, "w3"] for end in ("\ud83c", ""))
+    np.testing.assert_array_equal(weighted(zipf, *halved), weighted(zipf, *clean))
+    assert [each.token for each in token_weights(zipf, "w1 \ud83c")] == ["w1"]

@@ -12,6 +12,7 @@ Users keep these vectors, so a change to any of this needs a new name for the po
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -19,13 +20,16 @@ from numpy.typing import NDArray
 
 from covec.contract.answers import Embedding, Pooling
 from covec.contract.errors import BadInputError
+from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix, unit
 from covec.model.lazy import lazy
 from covec.model.spelling import Spelling
 from covec.model.sums import weighted_sums
 from covec.model.tables import Tables
+from covec.model.text_batches import batches
 from covec.model.vocabulary import MISSING
 from covec.model.whitening import fit_whitening, frequencies, whitening_of
+from covec.text.bulk import Split
 
 Bits = NDArray[np.uint8]  # a row of packed bits for each key
 
@@ -34,8 +38,7 @@ _STEM_LENGTH = 4
 _SENTENCE_TOKENS, _STEM_WEIGHT = 10, 1.25  # where stems count most, and how much
 _STAND_IN_LENGTH = 0.7  # of the direction that stands for a token with no vector
 
-_CHARACTERS_AT_ONCE = 1 << 22
-_TEXTS_AT_ONCE = 1 << 15
+_FLOATS_AT_ONCE = 1 << 21  # in a matrix with a row for each text, or for each distinct token
 _ROWS_AT_ONCE = 8192
 
 
@@ -57,13 +60,41 @@ class _Tokens(NamedTuple):
     known: NDArray[np.bool_]
     spelled: NDArray[np.bool_]
 
-    def tally(self, marked: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def counts(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+        """How many tokens each text has: in all, known, and spelled."""
+        return np.diff(self.starts), self._count(self.known), self._count(self.spelled)
+
+    def _count(self, marked: NDArray[np.bool_]) -> NDArray[np.int64]:
         """How many tokens of each text have a marked key."""
         return np.diff(np.searchsorted(np.flatnonzero(marked[self.places]), self.starts))
 
     def total(self, rows: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """For each text, the weighted sum of its tokens' rows."""
         return weighted_sums(rows, self.places, self.starts, weights[self.places])
+
+
+class _Sums(NamedTuple):
+    """For each text, sums over its tokens. Those of a text's parts add up to its own."""
+
+    tokens: NDArray[np.int64]
+    known: NDArray[np.int64]
+    spelled: NDArray[np.int64]
+    vectors: NDArray[Any]  # Σ v, or Σ w·z
+    stems: NDArray[Any]  # Σ w·s, if weighted
+
+    def plus(self, other: "_Sums") -> "_Sums":
+        return _Sums(*map(np.add, self, other))
+
+
+def _key_ranges(split: Split, most_keys: int) -> Iterator[Split]:
+    """The same texts several times, each time with only the tokens of some of the keys."""
+    keys, places, starts = split
+    if len(keys) <= most_keys:
+        yield split
+        return
+    for first in range(0, len(keys), most_keys):
+        at = np.flatnonzero((places >= first) & (places < first + most_keys))
+        yield Split(keys[first : first + most_keys], places[at] - first, at.searchsorted(starts))
 
 
 def _signs(names: Iterable[str], dim: int) -> Bits:
@@ -91,14 +122,6 @@ def _stem_weights(tokens: NDArray[np.int64]) -> Matrix:
     return (_STEM_WEIGHT * 2 * length / (1 + length**2)).astype(np.float32)
 
 
-def _batches(texts: list[str]) -> Iterator[slice]:
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
-    start = 0
-    while start < len(texts):
-        fitting = int(ends.searchsorted(ends[start] + _CHARACTERS_AT_ONCE, "right"))
-        yield slice(start, start := min(fitting, start + _TEXTS_AT_ONCE))
-
-
 class Pooler:
     def __init__(self, tables: Tables, space: str) -> None:
         self._tables, self._space = tables, space
@@ -108,24 +131,35 @@ class Pooler:
 
     def embed(self, texts: list[str], pooling: Pooling, spelling: bool) -> Embedding:
         speller, version = self._speller(pooling, spelling), self._tables.version
-        pool = self._mean if pooling == "mean" else self._weighted
+        add_up = self._mean_sums if pooling == "mean" else self._weighted_sums
+        vocabulary, most_rows = self._tables.vocabulary, _FLOATS_AT_ONCE // version.dim
         vectors = np.empty((len(texts), version.dim), np.float32)
         sizes, known, spelled = np.empty((3, len(texts)), np.int64)
-        for batch in _batches(texts):
-            tokens = self._read(texts[batch], speller)
-            sizes[batch], known[batch] = np.diff(tokens.starts), tokens.tally(tokens.known)
-            spelled[batch] = tokens.tally(tokens.spelled)
-            vectors[batch] = pool(tokens)
+        for rows, parts in batches(texts, most_rows, vocabulary.tokenizer):
+            splits = (each for part in parts for each in _key_ranges(self._split(part), most_rows))
+            sums = reduce(_Sums.plus, (add_up(self._look_up(each, speller)) for each in splits))
+            sizes[rows], known[rows], spelled[rows] = sums.tokens, sums.known, sums.spelled
+            if pooling == "mean":
+                vectors[rows] = sums.vectors / np.maximum(sums.known + sums.spelled, 1)[:, None]
+            else:
+                vectors[rows] = unit(
+                    sums.stems * _stem_weights(sums.tokens)[:, None] + sums.vectors
+                )
         return Embedding(vectors, known > 0, sizes, known, spelled, version.number, self._space)
 
     def weigh(self, text: str, pooling: Pooling, spelling: bool) -> list[TokenWeight]:
-        tokens = self._read([text], self._speller(pooling, spelling))
-        weights = tokens.known | tokens.spelled if pooling == "mean" else self._weights[tokens.ids]
-        total = float(weights[tokens.places].sum()) or 1
-        known, spelled = tokens.known.tolist(), tokens.spelled.tolist()
+        speller, split = self._speller(pooling, spelling), self._split([text])
+        ids = np.array(self._tables.vocabulary.token_ids(split.keys), np.int64)
+        known = (ids != MISSING).tolist()
+        spelled = [
+            not is_known and speller is not None and speller.can_spell(key)
+            for key, is_known in zip(split.keys, known, strict=True)
+        ]
+        weights = np.logical_or(known, spelled) if pooling == "mean" else self._weights[ids]
+        total = float(weights[split.places].sum()) or 1
         return [
-            TokenWeight(tokens.keys[i], float(weights[i]) / total, known[i], spelled[i])
-            for i in tokens.places.tolist()
+            TokenWeight(split.keys[i], float(weights[i]) / total, known[i], spelled[i])
+            for i in split.places.tolist()
         ]
 
     def _speller(self, pooling: Pooling, spelling: bool) -> Spelling | None:
@@ -134,10 +168,13 @@ class Pooler:
         is_wanted = spelling or (pooling == "weighted" and self._tables.has_spelling)
         return self._tables.spelling if is_wanted else None
 
-    def _read(self, texts: list[str], speller: Spelling | None) -> _Tokens:
-        vocabulary = self._tables.vocabulary
-        keys, places, starts = vocabulary.split_texts(texts)
-        ids = np.array(vocabulary.token_ids(keys), np.int64)
+    def _split(self, texts: list[str]) -> Split:
+        return self._tables.vocabulary.split_texts(texts)
+
+    def _look_up(self, split: Split, speller: Spelling | None) -> _Tokens:
+        check_cancelled()
+        keys, places, starts = split
+        ids = np.array(self._tables.vocabulary.token_ids(keys), np.int64)
         vectors, known = self._tables.vectors.take(ids, axis=0), ids != MISSING
         vectors[~known], spelled = 0, np.zeros_like(known)
         if speller and len(unknown := np.flatnonzero(~known)):
@@ -146,22 +183,20 @@ class Pooler:
             )
         return _Tokens(keys, places, starts, ids, vectors, known, spelled)
 
-    def _mean(self, tokens: _Tokens) -> Matrix:
-        used = np.maximum(tokens.tally(tokens.known | tokens.spelled), 1)
+    def _mean_sums(self, tokens: _Tokens) -> _Sums:
         # In float32, the sum of a long text would lose digits.
-        return tokens.total(tokens.vectors, np.ones(len(tokens.keys), np.float64)) / used[:, None]
+        sums = tokens.total(tokens.vectors, np.ones(len(tokens.keys), np.float64))
+        return _Sums(*tokens.counts(), sums, np.zeros(()))
 
-    def _weighted(self, tokens: _Tokens) -> Matrix:
+    def _weighted_sums(self, tokens: _Tokens) -> _Sums:
         matrix, centre, dim = self._whitening[:-1], self._whitening[-1], self._tables.version.dim
         rows, weights = (tokens.vectors - centre) @ matrix, self._weights[tokens.ids]
         # Equal names and numbers still match. The space parts these from the stems' directions.
         bare = np.flatnonzero(~(tokens.known | tokens.spelled))
         names = [f" {tokens.keys[place]}" for place in bare.tolist()]
         rows[bare] = _STAND_IN_LENGTH * _directions(_signs(names, dim), dim)
-        sums = tokens.total(_directions(self._stem_signs(tokens), dim), weights)
-        sums *= _stem_weights(np.diff(tokens.starts))[:, None]
-        sums += tokens.total(rows, weights)
-        return unit(sums)
+        stems = tokens.total(_directions(self._stem_signs(tokens), dim), weights)
+        return _Sums(*tokens.counts(), tokens.total(rows, weights), stems)
 
     def _stem_signs(self, tokens: _Tokens) -> Bits:
         kept, is_kept = self._kept_signs

@@ -7,10 +7,12 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix
 from covec.model.sums import weighted_sums
 
 _SIZES = range(3, 7)
+_WORDS_AT_ONCE = 512  # the longest word has 1,000 n-grams
 
 
 @lru_cache(maxsize=64)
@@ -40,8 +42,20 @@ class Spelling:
         predicted = self.predicted(word)
         return None if predicted is None else predicted * np.float32(1 + self.weight)
 
+    def can_spell(self, word: str) -> bool:
+        return any(map(self._ids.__contains__, ngrams_of(word)))
+
     def vectors(self, words: list[str]) -> tuple[Matrix, NDArray[np.bool_]]:
         """`vector` for many words, with zeros for None, and which words have one."""
+        vectors = np.empty((len(words), self._vectors.shape[1]), np.float32)
+        is_spelled = np.empty(len(words), np.bool_)
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            check_cancelled()
+            rows = slice(start, start + _WORDS_AT_ONCE)
+            vectors[rows], is_spelled[rows] = self._batch_vectors(words[rows])
+        return vectors, is_spelled
+
+    def _batch_vectors(self, words: list[str]) -> tuple[Matrix, NDArray[np.bool_]]:
         ids = list(map(self._ids_of, words))
         sizes, places = np.fromiter(map(len, ids), np.int64), np.fromiter(chain(*ids), np.int64)
         weights = ((1 + self.weight) / np.sqrt(sizes.repeat(sizes))).astype(np.float32)
