@@ -18,7 +18,7 @@ from covec.settings.reading import Reading
 from covec.store.records import as_json, from_json
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 from covec.train.ingest.parts import read_part, read_rows
-from covec.train.ingest.phrase_list import make_tokenizer
+from covec.train.ingest.tokenizer_choice import make_tokenizer
 
 NEWEST, RELEASED = Tokenizer.newest(), Tokenizer(revision=1)
 AWKWARD = [

@@ -26,21 +26,34 @@ def tokenize(corpus: tuple[str, ...], **options: object) -> None:
 
     CORPUS is files, folders, globs or URLs, or - for standard input.
     """
+    from covec.io.addresses import STANDARD_STREAM
     from covec.io.notices import once_each
     from covec.io.rows import find_inputs
-    from covec.train.ingest.parts import read_part
-    from covec.train.ingest.phrase_list import make_tokenizer
+    from covec.train.ingest.parts import read_part, read_sources, standard_input
     from covec.train.ingest.pieces import report_skipped
+    from covec.train.ingest.tokenizer_choice import (
+        make_tokenizer,
+        suited_to_files,
+        suited_to_stream,
+    )
 
     reading, asked = Chosen(options).over(Reading()), Chosen(options).over(Tokenizing())
-    splitter = make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases)
-    files = dict.fromkeys(find_inputs(corpus))
+    chosen = make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases)
+    files = list(dict.fromkeys(find_inputs(corpus)))
+    stored = [file for file in files if file.address != STANDARD_STREAM]
 
     def pieces() -> Iterator["TokenPiece"]:
         too_long = nulls = 0
         with once_each():
+            tokenizer, piped = suited_to_files(chosen, stored, reading), standard_input(reading)
+            if stored != files:
+                tokenizer, piped = suited_to_stream(tokenizer, piped)
             for file in files:
-                for piece in read_part(file, None, reading, splitter):
+                if file.address == STANDARD_STREAM:
+                    own = read_sources(piped, tokenizer)
+                else:
+                    own = read_part(file, None, reading, tokenizer)
+                for piece in own:
                     too_long, nulls = too_long + piece.too_long, nulls + piece.nulls
                     yield piece
         report_skipped(too_long, nulls)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.text.tokenizer import LINE_END, Tokenizer, unify_line_ends, well_formed
+from covec.contract.arguments import well_formed
+from covec.text.tokenizer import LINE_END, Tokenizer, unify_line_ends
 
 
 class Split(NamedTuple):
@@ -18,7 +19,7 @@ class Split(NamedTuple):
     starts: NDArray[np.int64]
 
 
-def _numbered(items: Iterable[str]) -> tuple[list[str], NDArray[np.int32]]:
+def numbered(items: Iterable[str]) -> tuple[list[str], NDArray[np.int32]]:
     """The distinct items, and each item's place among them."""
     firsts: dict[str, int] = {}
     serials = np.fromiter(map(firsts.setdefault, items, count()), np.int32)
@@ -28,7 +29,7 @@ def _numbered(items: Iterable[str]) -> tuple[list[str], NDArray[np.int32]]:
 
 def gathered(texts: list[list[str]]) -> Split:
     starts = np.cumsum([0, *map(len, texts)], dtype=np.int64)
-    return Split(*_numbered(chain.from_iterable(texts)), starts)
+    return Split(*numbered(chain.from_iterable(texts)), starts)
 
 
 def by_tokenizer(texts: list[str], tokenizer: Tokenizer) -> Split:
@@ -61,7 +62,7 @@ def by_chunks(
         goes_on[edges[1:] - 1] = False
         for first, last in np.flatnonzero(np.diff(goes_on, prepend=False)).reshape(-1, 2).tolist():
             chunks[first : last + 1] = " ".join(chunks[first : last + 1]), *[""] * (last - first)
-    distinct, places = _numbered(chunks)
+    distinct, places = numbered(chunks)
     read = gathered(list(map(keys_of, distinct)))
     sizes = np.diff(read.starts)[places]
     starts = np.append(0, np.cumsum(sizes))

@@ -5,9 +5,13 @@ import re
 
 from covec.contract.errors import BadInputError
 
-# The library holds about 100 bytes a character, so a longer line is cut, before a space if it can.
-_SPAN_LENGTH = 1 << 13
-_SPAN = re.compile(rf"[^\n]{{1,{_SPAN_LENGTH}}}[^ \n]{{0,{_SPAN_LENGTH}}}")
+
+def span_pattern(length: int) -> re.Pattern[str]:
+    """Cuts a line of more than so many characters, before a space if one comes soon."""
+    return re.compile(rf"[^\n]{{1,{length}}}[^ \n]{{0,{length}}}")
+
+
+_SPAN = span_pattern(1 << 13)  # the library holds about 100 bytes for each character
 _SPANS_AT_ONCE = 8
 
 

@@ -8,7 +8,6 @@ import regex
 CJK_LETTER = r"[[\p{Han}\p{Hiragana}\p{Katakana}ーｰ〆〱-〵]&&[\p{L}\p{Nl}]]"
 _SOUTHEAST_ASIAN_LETTER = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&\p{L}]"
 UNSPACED_LETTER = f"[{CJK_LETTER}{_SOUTHEAST_ASIAN_LETTER}]"
-_FIRST_UNSPACED = "\u0e00"
 
 # English that quotes names in their own script has far less: Wikipedia's has 1 in 20,000.
 _LEAST_SHARE = 0.002
@@ -27,32 +26,25 @@ def icu_version() -> str:
 
 
 def has_unspaced(text: str) -> bool:
-    return max(text, default="") >= _FIRST_UNSPACED and bool(_UNSPACED_RUN.search(text))
+    return not text.isascii() and bool(_UNSPACED_RUN.search(text))
 
 
 def segment(runs: list[str]) -> list[str]:
     """Runs of word characters, cut into words. Other scripts and digits stay together."""
     from icu4py.breakers import WordBreaker
 
-    words: list[str] = []
-    for run in runs:
-        if run.isascii():
-            words.append(run)
-            continue
-        start = len(words)
-        for place, part in enumerate(_UNSPACED_RUN.split(run)):
-            if place % 2:
-                words += WordBreaker(part, "und")
-            elif part:
-                words.append(part)
-        if "_" in run:  # it joins the words of a phrase
-            words[start:] = regex.sub(" ?_ ?", "_", " ".join(words[start:])).split(" ")
-    return words
+    parts = _UNSPACED_RUN.split(" ".join(runs))
+    if len(parts) == 1:
+        return runs
+    # One call for all the runs is twice as fast. A tab marks each new cut.
+    parts[1::2] = "\t".join(WordBreaker("\n".join(parts[1::2]), "und")).split("\t\n\t")
+    # An underscore joins the words of a phrase.
+    return "\t".join(parts).replace("\t_", "_").replace("_\t", "_").split()
 
 
-def needs_segmentation(sample: str) -> bool:
+def needs_segmentation(sample: str, least_share: float = _LEAST_SHARE) -> bool:
     """Whether more of a text is in these scripts than a few quoted names would make."""
-    least = max(_LEAST_SHARE * len(sample), 1)
+    least = max(least_share * len(sample), 1)
     if sample.isascii():
         return False
     # Ten times as quick as the pattern, and enough to rule out text in most other scripts.
@@ -74,3 +66,8 @@ def is_segmented(sample: str) -> bool:
     )
     # Punctuation, digits and line ends part the other runs.
     return runs >= least_words and 3 * spaces >= runs
+
+
+def is_written_without_spaces(sample: str) -> bool:
+    """Whether a text is mainly in these scripts, and nobody has segmented it."""
+    return needs_segmentation(sample, 0.3) and not is_segmented(sample)

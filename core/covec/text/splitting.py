@@ -29,6 +29,7 @@ from covec.text.blocks import (
     string_array,
     string_parts,
 )
+from covec.text.bulk import numbered
 from covec.text.characters import lower_case
 from covec.text.splitters import Splitter
 from covec.text.tokenizer import LINE_END, MAX_TOKEN_LENGTH, Tokenizer
@@ -192,20 +193,25 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
     lowers_last = tokenizer.lowers_case and tokenizer.counts_capitals
     read = tokenizer.splitter.cased_tokens if lowers_last else tokenizer.splitter.tokens
     found = [read(utf8[start:stop].decode()) for start, stop in spans]
-    written = list(chain.from_iterable(found))
-    tokens = list(map(lower_case, written)) if lowers_last else written
     owners = np.repeat(hard, np.fromiter(map(len, found), int))
-    fits = np.fromiter(map(len, tokens), int) <= MAX_TOKEN_LENGTH
+    if tokenizer.segments:  # a cell is a whole paragraph, so most of the tokens are repeats
+        written, places = numbered(chain.from_iterable(found))
+    else:
+        written, places = list(chain.from_iterable(found)), np.arange(len(owners), dtype=np.int32)
+    tokens = list(map(lower_case, written)) if lowers_last else written
+    is_short = np.fromiter(map(len, tokens), int) <= MAX_TOKEN_LENGTH
+    fits = is_short[places]
 
     mask = pa.py_buffer(np.packbits(is_token, bitorder="little"))
     plain = cells.filter(pa.Array.from_buffers(pa.bool_(), len(cells), [None, mask]))
     plain = pc.ascii_rtrim(plain, " \n")
-    initials = pa.concat_arrays([plain, string_array([t[0] for t in compress(written, fits)])])
+    initials = pa.concat_arrays([plain, string_array([t[0] for t in compress(written, is_short)])])
     plain = pc.ascii_lower(plain) if lowers_last else plain
-    words = pa.concat_arrays([plain, string_array(list(compress(tokens, fits)))])
+    words = pa.concat_arrays([plain, string_array(list(compress(tokens, is_short)))])
     cell_of = np.concatenate([np.flatnonzero(is_token), owners[fits], np.flatnonzero(ends_line)])
-    ids = np.arange(len(cell_of), dtype=np.int32)
-    ids[len(words) :] = LINE_END
+    ids = np.full(len(cell_of), LINE_END, np.int32)
+    hard_ids = (len(plain) - 1 + np.cumsum(is_short))[places[fits]]
+    ids[: len(plain) + len(hard_ids)] = np.append(np.arange(len(plain)), hard_ids)
     starts = np.zeros(len(cells) + 1, np.int32)
     np.cumsum(np.bincount(cell_of, minlength=len(cells)), out=starts[1:])
     too_long = np.bincount(owners[~fits], minlength=len(cells)).astype(np.int32)

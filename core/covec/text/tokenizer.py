@@ -1,10 +1,10 @@
 """What a token is. Training and queries both take their tokens from this definition."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from covec.contract.arguments import well_formed
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import added
 from covec.text import segmentation
@@ -21,16 +21,9 @@ NAMED_KINDS = ("words", "whitespace", "icu")  # those that `--tokenizer` takes b
 PHRASE_JOINT = "_"
 LINE_END = -1  # among token ids
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
 
 def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def well_formed(text: str) -> str:
-    """With U+FFFD for each half of a surrogate pair, which no encoding can store."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 @lru_cache(maxsize=16)
@@ -123,10 +116,14 @@ class Tokenizer:
         """Whether the two sides of any space give the same tokens when they are read apart."""
         return self.splitter.splits_at_spaces and not self.phrases
 
+    @property
+    def may_adapt(self) -> bool:
+        """Whether `suited_to` depends on the sample."""
+        return self.kind == "words" and self.revision > 1
+
     def suited_to(self, sample: str) -> "Tokenizer":
         """For a new corpus with this sample: `words` becomes `icu` if the text needs it."""
-        may_segment = self.kind == "words" and self.revision > 1
-        if not (may_segment and segmentation.needs_segmentation(sample)):
+        if not (self.may_adapt and segmentation.needs_segmentation(sample)):
             return self
         icu = replace(self, kind="icu", icu_version=segmentation.icu_version())
         phrases = tuple(tuple(icu.candidates(" ".join(phrase))) for phrase in self.phrases)

@@ -1,10 +1,11 @@
 """Words as people type them: what stands around a word, and which spellings mean the same."""
 
 import unicodedata
+from itertools import chain
 
 import regex
 
-from covec.text.segmentation import segment
+from covec.text.segmentation import has_unspaced, segment
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 
 # What a sentence puts around a word. Any other sign makes another word of it: c++, c#, .net, -1.
@@ -50,8 +51,11 @@ class Typing:
     def parts(self, text: str) -> list[str]:
         """Runs of token characters, runs of white space, and each sign between them."""
         parts = self._parts.findall(text)
+        if not self.tokenizer.segments or text.isascii():
+            return parts
         # Word by word, so that a key is found within a clause of a script without spaces.
-        return segment(parts) if self.tokenizer.segments else parts
+        cut = (segment([part]) if has_unspaced(part) else [part] for part in parts)
+        return list(chain.from_iterable(cut))
 
     def plain_part(self, part: str) -> str:
         if part.isspace():

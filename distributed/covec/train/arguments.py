@@ -28,7 +28,7 @@ from covec.store.counts import Counts, open_counts
 from covec.store.files import Store
 from covec.store.versions import Version, current_number, find_version, open_version
 from covec.train.ingest.given import Corpus
-from covec.train.ingest.phrase_list import make_tokenizer
+from covec.train.ingest.tokenizer_choice import make_tokenizer, suited_to_files
 from covec.train.request import Promotion, Request
 
 log = logging.getLogger(__name__)
@@ -133,8 +133,10 @@ def _corpus_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chos
         events=events,
         tokenizer=make_tokenizer(asked.tokenizer, asked.keep_case, asked.phrases),
     )
-    request = _with_phrase_search(request, chosen)
-    return replace(_with_counting(request, chosen, defaults), files=files_of(store, corpus))
+    request = _with_counting(_with_phrase_search(request, chosen), chosen, defaults)
+    files = files_of(store, corpus)
+    tokenizer = suited_to_files(request.tokenizer, files, request.reading)
+    return replace(request, files=files, tokenizer=tokenizer)
 
 
 def _count_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chosen) -> Request:

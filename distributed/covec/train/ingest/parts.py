@@ -2,39 +2,107 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple, cast
 
+from covec.contract.errors import BadInputError
 from covec.io import texts
 from covec.io.addresses import STANDARD_STREAM
 from covec.io.files import InputFile
 from covec.io.listing import FoundFile
+from covec.io.notices import notify
 from covec.io.parts import Part, open_part
 from covec.settings.reading import Reading
 from covec.text.blocks import TokenBlock
-from covec.text.splitting import split_rows, split_text
+from covec.text.segmentation import is_segmented, is_written_without_spaces
+from covec.text.splitting import Row, split_rows, split_text
 from covec.text.tokenizer import Tokenizer
 from covec.train.ingest.pieces import TokenPiece, gather
 from covec.train.ingest.splitting_kernels import COMPILED_LOOPS
+
+_HEAD_LENGTH = 1 << 13  # characters that show how a source uses spaces
+
+
+class Source(NamedTuple):
+    """The text of a file, a part of one or a Python collection. It can be read once."""
+
+    name: str
+    rows: Iterator[Row]
+    is_plain: bool = False  # whether the rows are blocks of plain text, cut anywhere
+    ends_line: bool = True
+
+    def peek(self, length: int) -> tuple[str, "Source"]:
+        """About so many characters from the start, and the source with nothing consumed."""
+        taken, size = [], 0
+        for row in self.rows:
+            taken.append(row)
+            if (size := size + 1 + len(row or "") * (8 if isinstance(row, list) else 1)) >= length:
+                break
+        joint = "" if self.is_plain else "\n"
+        head = joint.join(row[:length] for row in taken if isinstance(row, str))
+        return head[:length], self._replace(rows=chain(taken, self.rows))
+
+
+def file_source(file: InputFile) -> Source:
+    if texts.is_table(file):
+        return Source(file.name, texts.read_rows(file))
+    return Source(file.name, texts.plain_text(file), is_plain=True, ends_line=file.stop is None)
+
+
+def python_source(rows: Iterable[object]) -> Source:
+    return Source("the corpus", texts.python_rows(rows))
+
+
+def standard_input(reading: Reading) -> Iterator[Source]:
+    return map(file_source, open_part(FoundFile(STANDARD_STREAM, 0, ""), None, reading))
+
+
+def read_sources(sources: Iterable[Source], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
+    return gather(chain.from_iterable(_blocks(each, tokenizer) for each in sources), tokenizer)
 
 
 def read_part(
     found: FoundFile, part: Part, reading: Reading, tokenizer: Tokenizer
 ) -> Iterator[TokenPiece]:
     """A part's pieces, if it has any. Those of all parts, in order, are the file's tokens."""
-    files = open_part(found, part, reading, may_cut_lines=not tokenizer.phrases)
-    return gather(chain.from_iterable(blocks_of(file, tokenizer) for file in files), tokenizer)
-
-
-def read_standard_input(reading: Reading, tokenizer: Tokenizer) -> Iterator[TokenPiece]:
-    return read_part(FoundFile(STANDARD_STREAM, 0, ""), None, reading, tokenizer)
+    files = open_part(found, part, reading, may_cut_lines=tokenizer.may_cut_lines)
+    return read_sources(map(file_source, files), tokenizer)
 
 
 def read_rows(rows: Iterable[object], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
-    return gather(split_rows(texts.python_rows(rows), tokenizer, COMPILED_LOOPS), tokenizer)
+    return read_sources([python_source(rows)], tokenizer)
 
 
 def blocks_of(file: InputFile, tokenizer: Tokenizer) -> Iterator[TokenBlock]:
-    if texts.is_table(file):
-        return split_rows(texts.read_rows(file), tokenizer, COMPILED_LOOPS)
-    return split_text(
-        texts.plain_text(file), tokenizer, COMPILED_LOOPS, ends_line=file.stop is None
-    )
+    return _blocks(file_source(file), tokenizer)
+
+
+def _blocks(source: Source, tokenizer: Tokenizer) -> Iterator[TokenBlock]:
+    if mismatch := tokenizer.library_mismatch():
+        raise BadInputError(mismatch)
+    if tokenizer.segments:
+        head, source = source.peek(_HEAD_LENGTH)
+        tokenizer = tokenizer.without_segmentation() if is_segmented(head) else tokenizer
+    elif tokenizer.makes_words:
+        source = source._replace(rows=_noting_clauses(source))
+    if not source.is_plain:
+        return split_rows(source.rows, tokenizer, COMPILED_LOOPS)
+    blocks = cast(Iterator[str], source.rows)
+    return split_text(blocks, tokenizer, COMPILED_LOOPS, ends_line=source.ends_line)
+
+
+def _noting_clauses(source: Source) -> Iterator[Row]:
+    """The rows, with a notice if whole clauses are about to be taken for words."""
+    head, source = source.peek(_HEAD_LENGTH)
+    is_noted = is_written_without_spaces(head)
+    if source.is_plain:  # another language may start anywhere, and blocks are few
+        for block in cast(Iterator[str], source.rows):
+            is_noted = is_noted or is_written_without_spaces(block[-_HEAD_LENGTH:])
+            yield block
+    else:
+        yield from source.rows
+    if is_noted:
+        notify(
+            source.name,
+            "it has text without spaces between words, and each clause was taken for a word; "
+            "to cut it into words, train on the whole corpus with --tokenizer icu",
+        )

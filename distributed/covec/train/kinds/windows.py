@@ -23,12 +23,7 @@ def keep_stream(store: Store, client: Client, stream: Any, request: Request) -> 
     if request.events:
         source = events.keep_stream(store, client, stream, request.reading, request.events)
     else:
-        # A stream is known by its tokens, so phrases that were found since must not show.
-        tokenizer = request.first_tokenizer
-        joins_later = tokenizer.revision > 1 and bool(tokenizer.phrases)
-        tokenizer = replace(tokenizer, phrases=()) if joins_later else tokenizer
-        source = tokenise_stream(store, client, stream, request.reading, tokenizer)
-        request = replace(request, stream_to_join=source.id if joins_later else None)
+        source, request = tokenise_stream(store, client, stream, request)
     others = [each for each in request.kept if each.address != source.address]
     return replace(request, kept=[*others, source])
 
