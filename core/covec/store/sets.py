@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from covec.contract.arguments import history_items, listed
+from covec.contract.arguments import listed_keys
 from covec.contract.errors import BadInputError, DamagedStoreError, NotFoundError
 from covec.settings.declaring import Location
 from covec.store.files import Store
@@ -51,7 +51,7 @@ def _opened(location: Location) -> Store:
 
 def write_set(store: Location, name: str, items: Iterable[str | int]) -> NamedSet:
     """Create or replace a set. Open models and running servers follow."""
-    key, distinct = _key(name), list(dict.fromkeys(history_items(listed(items, "items"))))
+    key, distinct = _key(name), list(dict.fromkeys(listed_keys(items, "items")))
     if len(distinct) > MAX_ITEMS:
         raise BadInputError(f"a set holds at most {MAX_ITEMS:,} items, not {len(distinct):,}")
     _opened(store).replace(key, written := NamedSet(name, now(), distinct))
