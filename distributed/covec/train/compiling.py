@@ -1,12 +1,20 @@
-"""How kernels are compiled, and the one instruction that they need and numba lacks."""
+"""How kernels are compiled and cached, and the one instruction that they need and numba lacks."""
 
+import contextlib
+import functools
+import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import xxhash
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic
+
+from covec.train import alignment
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,11 +22,57 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
+class _FilePerKey:
+    """Stands in for numba's index file, which numbers a function's variants as they come.
+
+    Two processes that compile different variants at once both take the same number there, and
+    one's code can end up under the other's entry. Here each variant has an index of its own.
+    """
+
+    def __init__(self, folder: str, name: str, source_stamp: object) -> None:
+        self._folder, self._name, self._stamp = folder, name, source_stamp
+
+    def _file(self, key: object) -> IndexDataCacheFile:
+        name = xxhash.xxh3_64_hexdigest(repr((key, self._stamp, numba.__version__)).encode())
+        return IndexDataCacheFile(self._folder, f"{self._name}-{name}", self._stamp)
+
+    def load(self, key: object) -> Any:
+        return self._file(key).load(key)
+
+    def save(self, key: object, compiled: object) -> None:
+        self._file(key).save(key, compiled)
+
+
+class _KernelCache(FunctionCache):
+    """It only saves time, so whatever goes wrong with it, the kernel is compiled and used."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), _shared_source_digest()
+        self._cache_file = _FilePerKey(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(Exception):  # a file that was cut short can raise anything
+            return super().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+@functools.cache
+def _shared_source_digest() -> str:
+    """Of the files that every kernel builds on. numba only watches a kernel's own."""
+    sources = (inspect.getsource(module) for module in (alignment, sys.modules[__name__]))
+    return xxhash.xxh3_64_hexdigest("".join(sources).encode())
+
+
 def kernel(function: Function) -> Function:
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no cache folder is writable, so each process compiles for itself
-        return numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _KernelCache(function)
+    return compiled
 
 
 @intrinsic

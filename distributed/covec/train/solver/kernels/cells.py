@@ -156,7 +156,6 @@ def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> A
 def pass_over_cells(width: int) -> Callable[..., None]:
     """The kernel for rows of this width, which is compiled in so that its loops unroll."""
 
-    @kernel
     def one_pass(
         cursors: NDArray[np.int64],  # (rows,) each row's next cell; moved past the window
         ends: NDArray[np.int64],  # (rows,) one past each row's last cell
@@ -194,4 +193,5 @@ def pass_over_cells(width: int) -> Callable[..., None]:
             if edge >= past_window:
                 break
 
-    return one_pass
+    one_pass.__qualname__ += f"_{width}"  # or two widths' code could be linked under one symbol
+    return kernel(one_pass)
