@@ -11,7 +11,7 @@ from covec.store.arrays import TEXT, read_array, write_array
 from covec.store.files import Store
 from covec.store.versions import open_target
 from covec.train import train, update
-from covec.train.features import spelling as recipes
+from covec.train.features import spelling
 from covec.train.features.ngrams import choose_common, look_up
 
 STEMS = ["walk", "paint", "cook", "hunt", "plant", "sing", "climb", "print"]
@@ -48,27 +48,27 @@ def blend_in(model):
     return model.info()["settings"]["blend"]
 
 
-def regression(version, says, fitted):
+def regression(version, sample_weights, fitted):
     """A, and the G that the first words give, straight from the definitions."""
     own = [set(ngrams_of(word)) for word in version.read("words").tolist()]
     ngrams = version.read("ngrams").tolist()
     assert set(ngrams) == {g for g in set().union(*own) if sum(g in w for w in own[:fitted]) >= 5}
     A = np.array([[ngram in each for ngram in ngrams] for each in own], float)
     A /= np.maximum(np.linalg.norm(A, axis=1, keepdims=True), 1)
-    weighed = (A.T * says)[:, :fitted]
+    weighed = (A.T * sample_weights)[:, :fitted]
     normal = weighed @ A[:fitted] + 0.4 * np.eye(len(ngrams))
     return A, np.linalg.solve(normal, weighed @ unit(version.read("W"))[:fitted])
 
 
 def test_each_kind_of_word_takes_its_share_of_the_regression(quick, store, monkeypatch):
     fitted = 30  # of 68 words, so that two more spans only take its n-grams
-    monkeypatch.setattr(recipes, "_SPAN_WORDS", fitted)
-    monkeypatch.setattr(recipes, "_STEPS", 40)
+    monkeypatch.setattr(spelling, "_SPAN_WORDS", fitted)
+    monkeypatch.setattr(spelling, "_STEPS", 40)
     model = train(prose(), store=store, **quick)
     version, names = open_target(store), {name.lower() for name in NAMES}
     shares = np.array([0 if w in CODES else 0.1 if w in names else 1 for w in model.words])
-    says = (1 + 2 * shares) / 3 * np.sqrt(np.minimum(model.counts / 100, 1))
-    A, G = regression(version, says, fitted)
+    sample_weights = (1 + 2 * shares) / 3 * np.sqrt(np.minimum(model.counts / 100, 1))
+    A, G = regression(version, sample_weights, fitted)
     np.testing.assert_allclose(version.read("ngram_vectors"), G, atol=2e-3)
     expected = unit(version.read("W")) + FULL * shares[:, None] * (A @ G)
     np.testing.assert_allclose(model.vectors, expected, atol=5e-3)

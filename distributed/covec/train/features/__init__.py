@@ -1,1 +1,4 @@
-"""Vectors from sparse features, such as a word's spelling, by ridge regression on the factors."""
+"""Vectors predicted from sparse features, such as a word's character n-grams.
+
+`regression` fits any features to any `targets`. `spelling` is its use for words.
+"""

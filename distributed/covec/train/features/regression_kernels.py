@@ -1,7 +1,7 @@
-"""Spelling's ridge regression, for 16 columns at a time: one cache line for each n-gram.
+"""The ridge regression, for 16 columns at a time: one cache line for each feature.
 
-A word's row of A has 1/√m at its m n-grams. `_Line` stays in this file, because numba's cache
-does not notice changes in another.
+A row of A with m entries has each one's value, or 1, divided by √m. `_Line` stays in this file,
+because numba's cache does not notice changes in another.
 """
 
 import operator
@@ -21,8 +21,9 @@ COLUMNS = 16
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
 Ids = NDArray[np.int32]
+Rows = tuple[Offsets, Ids, Floats | None]  # of A
 
-_AHEAD = 32  # n-grams whose lines are on their way from memory
+_AHEAD = 32  # features whose lines are on their way from memory
 _TINY = 1e-30  # so that a column that is zero, or solved, takes a step of zero
 _VECTOR = ir.VectorType(ir.FloatType(), COLUMNS)
 
@@ -90,80 +91,89 @@ _define(operator.truediv, "fdiv")
 
 
 @kernel
-def _ngrams_of(start: int, stop: int) -> tuple[range, np.float32]:
-    """The places of a word's n-grams, unsigned so that they need no test for wrapping, and m."""
+def _entries(start: int, stop: int) -> tuple[range, np.float32]:
+    """The places of a row's entries, unsigned so that they need no test for wrapping, and m."""
     return range(np.uint64(start), np.uint64(stop)), np.float32(max(stop - start, 1))
+
+
+@kernel
+def _times_entry(line: Any, values: Floats | None, at: int) -> Any:
+    return line if values is None else line * _all(values[at])
 
 
 @kernel
 def _solve(
     indptr: Offsets,
-    ngrams: Ids,
+    ids: Ids,
+    values: Floats | None,
     U: Floats,
-    says: Floats,
+    sample_weights: Floats,
     ridge: float,
     steps: int,
     diagonal: Floats,
     work: Floats,
 ) -> None:
     G, residual, direction, image = work[0], work[1], work[2], work[3]
-    final = np.uint64(len(ngrams) - 1)
-    for word in range(len(U)):
-        own, size = _ngrams_of(indptr[word], indptr[word + 1])
-        pull = _get(U, word) * _all(says[word] / np.sqrt(size))
+    final = np.uint64(len(ids) - 1)
+    for row in range(len(U)):
+        own, size = _entries(indptr[row], indptr[row + 1])
+        weighted = _get(U, row) * _all(sample_weights[row] / np.sqrt(size))
         for at in own:
-            _put(residual, ngrams[at], _get(residual, ngrams[at]) + pull)
-            diagonal[ngrams[at]] += says[word] / size
+            _put(residual, ids[at], _get(residual, ids[at]) + _times_entry(weighted, values, at))
+            square = np.float32(1) if values is None else values[at] * values[at]
+            diagonal[ids[at]] += square * (sample_weights[row] / size)
 
-    alignment = momentum = _all(0)
-    for ngram in range(len(G)):
-        left = _get(residual, ngram)
-        alignment = alignment + left * left * _all(1 / diagonal[ngram])
+    product = momentum = _all(0)
+    for feature in range(len(G)):
+        left = _get(residual, feature)
+        product = product + left * left * _all(1 / diagonal[feature])
 
     for _ in range(steps):
         curvature = _all(_TINY)
-        for ngram in range(len(G)):
-            step = _get(residual, ngram) * _all(1 / diagonal[ngram])
-            step = step + momentum * _get(direction, ngram)
-            _put(direction, ngram, step)
-            _put(image, ngram, step * _all(ridge))
+        for feature in range(len(G)):
+            step = _get(residual, feature) * _all(1 / diagonal[feature])
+            step = step + momentum * _get(direction, feature)
+            _put(direction, feature, step)
+            _put(image, feature, step * _all(ridge))
             curvature = curvature + step * step * _all(ridge)
-        for word in range(len(U)):
-            own, size = _ngrams_of(indptr[word], indptr[word + 1])
+        for row in range(len(U)):
+            own, size = _entries(indptr[row], indptr[row + 1])
             total = _all(0)
             for at in own:
-                prefetch(direction, ngrams[min(at + np.uint64(_AHEAD), final)] * COLUMNS)
-                prefetch(image, ngrams[at] * COLUMNS)
-                total = total + _get(direction, ngrams[at])
-            pull = total * _all(says[word] / size)
-            curvature = curvature + total * pull
+                prefetch(direction, ids[min(at + np.uint64(_AHEAD), final)] * COLUMNS)
+                prefetch(image, ids[at] * COLUMNS)
+                total = total + _times_entry(_get(direction, ids[at]), values, at)
+            weighted = total * _all(sample_weights[row] / size)
+            curvature = curvature + total * weighted
             for at in own:
-                _put(image, ngrams[at], _get(image, ngrams[at]) + pull)
+                _put(image, ids[at], _get(image, ids[at]) + _times_entry(weighted, values, at))
 
-        length, last_alignment, alignment = alignment / curvature, alignment, _all(0)
-        for ngram in range(len(G)):
-            _put(G, ngram, _get(G, ngram) + length * _get(direction, ngram))
-            left = _get(residual, ngram) - length * _get(image, ngram)
-            _put(residual, ngram, left)
-            alignment = alignment + left * left * _all(1 / diagonal[ngram])
-        momentum = alignment / (last_alignment + _all(_TINY))
+        length, last_product, product = product / curvature, product, _all(0)
+        for feature in range(len(G)):
+            _put(G, feature, _get(G, feature) + length * _get(direction, feature))
+            left = _get(residual, feature) - length * _get(image, feature)
+            _put(residual, feature, left)
+            product = product + left * left * _all(1 / diagonal[feature])
+        momentum = product / (last_product + _all(_TINY))
 
 
 def regress(
-    indptr: Offsets, ngrams: Ids, count: int, U: Floats, says: Floats, ridge: float, steps: int
+    A: Rows, count: int, U: Floats, sample_weights: Floats, ridge: float, steps: int
 ) -> Floats:
-    """G for `count` n-grams, by conjugate gradients with the diagonal as preconditioner."""
+    """G for `count` features, by conjugate gradients with the diagonal as preconditioner."""
     work = aligned_zeros(4 * count, COLUMNS).reshape(4, count, COLUMNS)
-    _solve(indptr, ngrams, U, says, float(ridge), steps, np.full(count, ridge, np.float32), work)
+    _solve(*A, U, sample_weights, float(ridge), steps, np.full(count, ridge, np.float32), work)
     return work[0]
 
 
 @kernel
-def blend_in(indptr: Offsets, ngrams: Ids, G: Floats, weights: Floats, U: Floats) -> None:
+def add_predictions(
+    indptr: Offsets, ids: Ids, values: Floats | None, G: Floats, weights: Floats, U: Floats
+) -> None:
     """U += weights·A·G"""
-    for word in range(len(U)):
-        own, size = _ngrams_of(indptr[word], indptr[word + 1])
+    for row in range(len(U)):
+        own, size = _entries(indptr[row], indptr[row + 1])
         total = _all(0)
         for at in own:
-            total = total + _get(G, ngrams[at])
-        _put(U, word, _get(U, word) + total * _all(weights[word] / np.sqrt(size)))
+            total = total + _times_entry(_get(G, ids[at]), values, at)
+        _put(U, row, _get(U, row) + total * _all(weights[row] / np.sqrt(size)))
