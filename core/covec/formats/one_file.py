@@ -10,14 +10,16 @@ from covec.contract.errors import BadInputError
 from covec.formats.exported import FACTORS, ExportedVersion
 from covec.model.objective import EARLIER
 from covec.model.whitening import WHITENING, whitening_of
+from covec.store.adapted import ADAPTED_COUNTS, ADAPTED_SOURCES
 from covec.store.archive import ArchiveFileSystem
 from covec.store.arrays import TEXT, ArrayRef, ArrayWriter, write_array
 from covec.store.files import MARKER, Store
 from covec.store.versions import Manifest, Version, folder_of, point_to
 
-_BY_WORD = ("words", "vectors", "counts", "row_sums", "column_sums", *FACTORS, *EARLIER)
+_BY_WORD = {"words", "vectors", "counts", "row_sums", "column_sums", ADAPTED_COUNTS}
+_BY_WORD |= {*FACTORS, *EARLIER}
 # Any other array may hold word ids, which --max-vocab would make wrong.
-_WITHOUT_WORD_IDS = ("ngrams", "ngram_vectors", WHITENING)
+_WITHOUT_WORD_IDS = ("ngrams", "ngram_vectors", WHITENING, ADAPTED_SOURCES)
 
 
 class StoreInMemory(Store):

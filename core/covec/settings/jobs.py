@@ -29,6 +29,16 @@ class Dropping(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Adapting(Settings):
+    prior_weight: float | None = setting(
+        None,
+        "Adapt the current vectors to the new text, holding them this firmly.",
+        metavar="WEIGHT",
+        usually="1 for a version whose text the store lacks; others are trained on all the text",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Placing(Settings):
     """Where a job runs: on a Dask client, at a scheduler's address, or on a local cluster."""
 
@@ -88,7 +98,7 @@ class TrainSettings(CountSettings, Promoting, Fitting):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateSettings(Submitting, Promoting, Stopping, Reading, Events, Dropping):
+class UpdateSettings(Submitting, Adapting, Promoting, Stopping, Reading, Events, Dropping):
     pass
 
 

@@ -77,6 +77,8 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
     if holder := live_holder(store):
         raise busy_error(store, holder.name)
     request = kind_asked(command, store, given, chosen).request_of(command, store, given, chosen)
+    if "prior_weight" in chosen.values and request.prior is None:
+        raise BadInputError(f"--prior-weight applies to text, not to {request.counting.kind}")
     if submitting.disk_check:
         require_disk(store, request, cluster)
     record = submit(store, command, asked, request, given.stream, cluster=cluster, job_id=job_id)
@@ -159,7 +161,8 @@ def update(corpus: Any = None, *, store: Location, **options: Any) -> Model | Jo
     """Add text to the current version's, or `drop` some, and retrain in the same coordinates.
 
     Settings that are not given are those of the current version. If the text is the same as
-    before, returns that version, or with `detach` None.
+    before, returns that version, or with `detach` None. A version whose text the store lacks, or
+    any with `prior_weight`, is adapted: its vectors move toward the new text's use of the words.
     """
     job = start("update", corpus, store, Chosen(options))
     return _outcome(job, store, bool(options.get("detach")))

@@ -27,6 +27,14 @@ class Promotion:
 
 
 @dataclass(frozen=True)
+class Prior:
+    """An update takes its parent's vectors as a prior, and counts only the new text."""
+
+    weight: float
+    sources: list[str]  # the ids of all the files that were given, known to the parent or not
+
+
+@dataclass(frozen=True)
 class Request:
     """It is recorded once, and no stage changes it. What a job has done is in its `Status`."""
 
@@ -43,6 +51,7 @@ class Request:
     usual_fitting: Fitting | None = added(None)  # for later updates, where it is not `fitting`
     chooses_blend: bool = added(False)  # whether spelling is on for prose, and weighed by word
     parent: int | None = None
+    prior: Prior | None = added(None)
     promotion: Promotion = field(default_factory=Promotion)
     phrase_search: Literal["join", "list"] | None = added(None)  # "list" does nothing else
     stream_to_join: str | None = added(
@@ -59,6 +68,11 @@ class Request:
 class Submission:
     asked: str  # a digest of the arguments, by which a retry under the job's id is known
     request: Request
+
+    @property
+    def FORMAT(self) -> int:
+        # An older release would resume an adaptation as an update with the new text alone.
+        return 3 if self.request.prior else 1
 
 
 def find_submission(record: JobRecord) -> Submission | None:
