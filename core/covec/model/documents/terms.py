@@ -1,0 +1,97 @@
+"""From texts to the terms by which they are found. Training and queries share this definition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import regex
+import Stemmer
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from covec.model.exact import Matrix
+from covec.text import bulk
+from covec.text.segmentation import CJK_LETTER
+from covec.text.tokenizer import Tokenizer
+
+_BULK_LENGTH = 20_000  # characters; for fewer, the bulk tokeniser costs more than it saves
+# A compound is also found by its parts: those of snake_case, and the characters of Chinese.
+_PART = regex.compile(rf"{CJK_LETTER}|[^_{CJK_LETTER}]+", regex.V1)
+
+
+class TermCounts(NamedTuple):
+    terms: list[str]
+    counts: csr_array  # (texts, terms)
+    split: bulk.Split  # the texts' words
+    word_terms: csr_array  # (split.keys, terms): each word's terms, its own first
+
+
+def count_matrix(columns: NDArray[np.integer], edges: NDArray[np.integer], width: int) -> csr_array:
+    """A matrix whose row i has a one for each of columns[edges[i] : edges[i + 1]]."""
+    ones = np.ones(len(columns), np.float32)
+    return csr_array((ones, columns, edges), shape=(len(edges) - 1, width))
+
+
+def renumbered(counts: csr_array, columns: NDArray[np.integer], width: int) -> csr_array:
+    """With column j at columns[j], or left out where that is -1."""
+    moved = columns[counts.indices]
+    kept = moved >= 0
+    edges = np.append(0, np.cumsum(kept))[counts.indptr]
+    result = csr_array((counts.data[kept], moved[kept], edges), shape=(counts.shape[0], width))
+    result.sort_indices()  # so that a text's sums do not depend on the texts beside it
+    return result
+
+
+def log_counts(counts: csr_array) -> csr_array:
+    """The weights of a text's term vectors. The terms' idf is in the vectors."""
+    weights = np.log1p(counts.data, dtype=np.float32)
+    return csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
+
+
+def text_vectors(counts: csr_array, term_vectors: Matrix) -> Matrix:
+    return log_counts(counts) @ term_vectors
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    tokenizer: Tokenizer
+    language: str  # of Snowball's stemmers, or "none"
+    stop_words: tuple[str, ...]
+
+    def terms_of_words(self, words: Sequence[str]) -> list[list[str]]:
+        """For each of the tokeniser's words, its stem and those of its parts, or none."""
+        if not self.tokenizer.makes_words:
+            return [[word] for word in words]
+        # One stemmer may not be shared by threads, and they cost little to make.
+        stem = str if self.language == "none" else Stemmer.Stemmer(self.language, 0).stemWord
+        stop_words = frozenset(self.stop_words)
+        return [
+            [stem(part) for part in _with_parts(word) if part not in stop_words] for word in words
+        ]
+
+    def terms(self, text: str) -> list[str]:
+        return list(chain.from_iterable(self.terms_of_words(self.tokenizer.split(text))))
+
+    def term(self, word: str) -> str | None:
+        """The stem of one word as it is typed. A stop word has none, and nor have two words."""
+        tokens = self.tokenizer.split(word)
+        return next(iter(self.terms_of_words(tokens)[0]), None) if len(tokens) == 1 else None
+
+    def count(self, texts: list[str]) -> TermCounts:
+        if sum(map(len, texts)) > _BULK_LENGTH:
+            split = bulk.by_tokenizer(texts, self.tokenizer)
+        else:
+            split = bulk.gathered(list(map(self.tokenizer.split, texts)))
+        terms, places, starts = bulk.gathered(self.terms_of_words(split.keys))
+        word_terms = count_matrix(places, starts, len(terms))
+        counts = count_matrix(split.places, split.starts, len(split.keys)) @ word_terms
+        return TermCounts(terms, counts, split, word_terms)
+
+
+def _with_parts(word: str) -> list[str]:
+    if word.isascii() and "_" not in word:
+        return [word]
+    parts = _PART.findall(word)
+    return [word, *parts] if len(parts) > 1 else parts  # Markdown's _stress_ is one word
