@@ -3,15 +3,18 @@
 import json
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from covec.contract.errors import BadInputError
+from covec.evaluate.table import read_table
 from covec.events.id_lists import read_ids
 from covec.formats.labels import read_labels
 from covec.io.files import open_file
 from covec.io.tables import read_columns
+from covec.io.texts import python_rows, read_rows
 from covec.settings.reading import Reading, TableOptions
 from covec.store.records import as_json, from_json
 
@@ -120,3 +123,63 @@ def test_labels_and_sets_take_the_options(saved):
 
 def test_a_plain_list_keeps_every_line(saved):
     assert read_ids(saved("a.csv", 'android\nSKU 12\n"a,b"\n')) == ["android", "SKU 12", "a,b"]
+
+
+def items_of(path, **options):
+    with open_file(path, Reading(**options)) as file:
+        return list(read_rows(file, as_items=True))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("[10, 20, 30]", "[10,20,null,30]", "[10 20 30]", "[10.0, 20.0, nan, 30.0]", "{10,20,30}"),
+        *("['10', '20', '30']", '["10", "20", "30"]', "['10' '20'\n '30']", "(10, 20, 30)"),
+        "[np.int64(10), np.int64(20), np.int64(30)]",
+    ],
+)
+def test_a_list_that_was_saved_in_a_cell_gives_its_items(saved, caplog, cell):
+    path = saved("c.csv", pd.DataFrame({"text": [cell, "[A1]", "[]"]}).to_csv())
+    assert items_of(path) == [["10", "20", "30"], ["A1"], []]
+    assert list(python_rows([cell], as_items=True)) == [["10", "20", "30"]]
+    assert not caplog.text
+
+
+def test_items_of_a_saved_list_keep_their_spaces_and_quotes():
+    items = ["whole milk", "it's", 'a "b", c', "café\\"]
+    for cell in (repr(items), json.dumps(items)):
+        assert list(python_rows([cell], as_items=True)) == [items]
+    assert list(python_rows([[10.0, float("nan"), Decimal("20.00")]])) == [["10", "", "20"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("c.txt", "whole milk,eggs\n", "give --delimiter ','"),
+        ("c.txt", "whole milk,eggs\ntea,jam\noil,salt\n", "give --delimiter ','"),
+        ("c.txt", "10, 20, 30\n40\n", "give --delimiter ','"),
+        ("c.txt", "a|b|c\nd|e\n", "give --delimiter '|'"),
+        ("c.txt", "['a', 'b']\n['c']\n", "give --corpus-format jsonl"),
+        ("c.csv", 'text\n"10,20"\n', "if ',' separates their items"),
+        ("c.csv", "text\n[1 2]\n[1 2 3]\n[1 2 ... 9]\n", "'[1 2 ... 9]' is no whole list"),
+    ],
+)
+def test_items_that_are_not_separated_by_spaces_get_a_notice(saved, caplog, name, content, advice):
+    items_of(saved(name, content))
+    assert len(caplog.messages) == 1 and advice in caplog.text
+
+
+def test_prose_and_spaced_items_get_no_notice(saved, caplog):
+    text = "Well, it was the best of times, or so they said.\n[CLS] a , b [SEP]\n10 20 30\n"
+    assert items_of(saved("c.txt", text)) == text.splitlines()
+    assert not caplog.text
+
+
+def test_test_sets_take_the_options(saved):
+    path = saved("pairs.dat", "7.5::new york::city\nNA::cat::dog\n1::sun::moon\n")
+    options = TableOptions(delimiter="::", header="score,word1,word2", null="NA")
+    assert [row.cells for row in read_table(path, 3, options).rows] == [
+        ["score", "word1", "word2"],
+        ["7.5", "new york", "city"],
+        ["1", "sun", "moon"],
+    ]

@@ -5,21 +5,21 @@ import logging
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from covec.contract.errors import BadInputError
+from covec.io.dialects import QUOTING_FIX, Dialect, sniff_delimiter, usual_width
 from covec.io.files import InputFile, open_file
-from covec.io.quoting import QUOTING_FIX, parse_records
 from covec.settings.declaring import Location
+from covec.settings.reading import SPACE, Quoting, Reading
 
 MAX_LENGTH = 32 << 20  # characters
 _TOO_LONG_FIX = "use a sample as the test set"
-_SEPARATORS = ("\t", ";", ",", " ", "|")
+_DELIMITERS = ("\t", ";", ",", SPACE, "|")  # test sets are often published with spaces
 _SAMPLE_LINES = 200
 _PADDING = '\t;,| "'
 _STATED_SEPARATOR = re.compile(r'"?sep=(.)[\t;,"]*', re.IGNORECASE)  # Excel's first line
@@ -36,7 +36,11 @@ class Row(NamedTuple):
     @property
     def section(self) -> str | None:
         """The name on a line such as `: capital-world`."""
-        return self.cells[0][1:].strip() if len(self.cells) == 1 and _opens(self.cells[0]) else None
+        return (
+            self.cells[0][1:].strip()
+            if len(self.cells) == 1 and _starts_section(self.cells[0])
+            else None
+        )
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -56,8 +60,7 @@ class Table:
     @cached_property
     def width(self) -> int:
         """The usual number of cells."""
-        widths = Counter(len(row.cells) for row in self.rows if row.section is None)
-        return max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
+        return usual_width(len(row.cells) for row in self.rows if row.section is None)
 
     @cached_property
     def numeric_columns(self) -> list[int]:
@@ -76,7 +79,7 @@ def number(cell: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _opens(line: str) -> bool:
+def _starts_section(line: str) -> bool:
     return line.startswith(":") and (line[1:2].isspace() or line[1:2].isalnum())
 
 
@@ -87,49 +90,39 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _separator(lines: list[str], columns: int, quoting: str | None) -> str:
-    """The first that cuts most lines into enough cells, or failing that into two."""
-    sample = [line for line in lines[:_SAMPLE_LINES] if not _opens(line.strip('"'))]
-    if 2 * sum(bool(_SPACED_PAIR.fullmatch(line)) for line in sample) > len(sample):
-        return " "  # the commas are within ratings
-
-    def cuts(separator: str, least: int) -> bool:
-        spaced = (line.replace("\t", " ") if separator == " " else line for line in sample)
-        quotes = "none" if separator == "\t" else quoting  # a tab is seldom within quotes
-        rows = (next(parse_records([line], separator, quotes, strict=False)) for line in spaced)
-        filled = [len(_trimmed(cells)) for cells in rows]
-        # Rows of one cell above the rest are titles.
-        titles = next((place for place, count in enumerate(filled[:-1]) if count > 1), 0)
-        return 2 * sum(count >= least for count in filled) > len(sample) - min(titles, 2)
-
-    found = (s for least in (columns, 2) for s in _SEPARATORS if cuts(s, least))
-    present = (s for s in _SEPARATORS if any(s in line for line in sample))
-    return next(chain(found, present), " ")
+def _dialect(lines: list[str], columns: int, options: Reading) -> Dialect:
+    sample = [line for line in lines[:_SAMPLE_LINES] if not _starts_section(line.strip('"'))]
+    given = [options.delimiter] if options.delimiter else []  # which may be meant for a corpus
+    delimiter = sniff_delimiter(sample, options.quoting, columns, given)
+    if not delimiter and 2 * sum(bool(_SPACED_PAIR.fullmatch(x)) for x in sample) > len(sample):
+        delimiter = SPACE  # the commas are within ratings
+    delimiter = delimiter or sniff_delimiter(sample, options.quoting, columns, _DELIMITERS)
+    present = (d for d in _DELIMITERS if any(Dialect(d).separator in line for line in sample))
+    return Dialect(delimiter or next(present, SPACE), options.quoting)
 
 
-def _cells(line: str, more: Iterator[str], separator: str, quoting: str | None) -> list[str]:
+def _cells(line: str, more: Iterator[str], dialect: Dialect) -> list[str]:
     """A line's cells. Where quoting is usual, or was asked for, they may go on in `more` lines."""
-    if _opens(line.strip('"')):
+    if _starts_section(line.strip('"')):
         return [line.strip(_PADDING)]
-    if separator in ",;" or (separator == "\t" and quoting):
-        unpadded = re.sub(rf'" +(?={separator}|$)', '"', line)
-        lines = (f"{each}\n" for each in chain([unpadded], more))
-        return _trimmed(next(parse_records(lines, separator, quoting)))
-    line = (line.replace("\t", " ") if separator == " " else line).strip(" ")
+    if dialect.delimiter in (",", ";") or (dialect.delimiter == "\t" and dialect.quoting):
+        unpadded = re.sub(rf'" +(?={dialect.delimiter}|$)', '"', line)
+        return _trimmed(next(dialect.records(f"{each}\n" for each in chain([unpadded], more))))
     try:
-        return _trimmed(next(parse_records([line], separator, quoting)))
+        return _trimmed(next(dialect.records([line.strip(" ")])))
     except csv.Error:
-        if quoting or '\\"' in line:
+        if dialect.quoting or '\\"' in line:
             raise
         # Such files seldom quote, and this line cannot have been.
-        return _trimmed(next(parse_records([line], separator, "none")))
+        return _trimmed(Dialect(dialect.delimiter, "none").fields(line))
 
 
 def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#")
 
 
-def _text_table(file: InputFile, columns: int, quoting: str | None) -> Table:
+def _text_table(file: InputFile, columns: int, options: Reading) -> Table:
+    quoting = options.quoting
     file.require_list("a test set")
     text = file.whole_text(MAX_LENGTH, _TOO_LONG_FIX)
     if "\0" in text:
@@ -141,25 +134,25 @@ def _text_table(file: InputFile, columns: int, quoting: str | None) -> Table:
     rows, commented, numbered, at = [], [], enumerate(lines, 1), 1
     try:
         filled = [line for n, line in enumerate(lines, 1) if not (n in blank or _is_comment(line))]
-        separator = stated[1] if stated else _separator(filled, columns, quoting)
+        dialect = Dialect(stated[1], quoting) if stated else _dialect(filled, columns, options)
         for at, line in numbered:
             if _is_comment(line):
-                commented.append(Row(at, _cells(line, iter(()), separator, "none")))
+                commented.append(Row(at, _cells(line, iter(()), replace(dialect, quoting="none"))))
             elif at not in blank:
                 more = (line for _, line in numbered)
-                rows.append(Row(at, _cells(line, more, separator, quoting)))
+                rows.append(Row(at, _cells(line, more, dialect)))
     except csv.Error as error:
         raise file.fault(at, f"not a test set ({error}); {QUOTING_FIX[quoting]}") from None
     rows = [row for row in rows if row.cells]
     # If dropping the empty cells evens the rows out, they only lined the columns up for the eye.
     packed = [Row(row.line, [cell for cell in row.cells if cell]) for row in rows]
     is_even = len({len(row.cells) for row in packed}) == 1
-    table = Table(file.name, packed if is_even else rows, blank, separator)
-    _report_doubts(table, commented, quoting)
+    table = Table(file.name, packed if is_even else rows, blank, dialect.separator)
+    _warn_of_lost_rows(table, commented, quoting)
     return table
 
 
-def _report_doubts(table: Table, commented: list[Row], quoting: str | None) -> None:
+def _warn_of_lost_rows(table: Table, commented: list[Row], quoting: str | None) -> None:
     first = table.rows[0].line if table.rows else 0
     lost = [
         row
@@ -198,9 +191,20 @@ def _typed_table(file: InputFile) -> Table:
     return Table(file.name, rows)
 
 
-def read_table(path: Location, columns: int, quoting: str | None) -> Table:
+def _with_options(table: Table, options: Reading) -> Table:
+    """With the names of --header, if they fit, and without rows that have a value of --null."""
+    rows = [row for row in table.rows if set(row.cells).isdisjoint(options.null_values)]
+    if len(rows) < len(table.rows):
+        log.warning("%s: left out %d row(s) with a null", table.name, len(table.rows) - len(rows))
+    if options.header and len(options.header) == table.width and rows and rows[0].line:
+        rows.insert(0, Row(0, list(options.header)))
+    return replace(table, rows=rows)
+
+
+def read_table(path: Location, columns: int, options: Quoting) -> Table:
     """The rows of a file that should have at least `columns`, without blanks and comments."""
+    reading = Reading.of(options)
     with open_file(path) as file:
-        if file.format in ("jsonl", "parquet"):
-            return _typed_table(file)
-        return _text_table(file, columns, quoting)
+        is_text = file.format in ("text", "csv")
+        table = _text_table(file, columns, reading) if is_text else _typed_table(file)
+    return _with_options(table, reading)

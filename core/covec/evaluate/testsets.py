@@ -150,7 +150,7 @@ def _rated(path: Location, pairs: list[list[Any]], names: Sequence[str]) -> Test
 def _read(path: Location, least: int, layout: Layout) -> Table:
     if os.path.isdir(path):
         raise BadInputError(f"{path} is a folder; name the test sets in it, as in {path}/*")
-    return read_table(path, least, layout.quoting)
+    return read_table(path, least, layout)
 
 
 def _chosen(table: Table, layout: Layout, count: int) -> Table | None:

@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import chain, islice
 
 import numpy as np
@@ -14,6 +15,7 @@ from covec.io.batches import Batch, Columns, match_column
 from covec.io.dialects import QUOTING_FIX, USUAL_DELIMITERS, Dialect
 from covec.io.files import InputFile
 from covec.io.json_rows import Number
+from covec.io.list_cells import SAMPLE_CELLS, are_lists, joining_mark, parse_list
 from covec.io.notices import notify
 from covec.io.tables import read_columns
 from covec.settings.reading import Reading
@@ -51,17 +53,22 @@ def text_columns(reading: Reading) -> Columns:
     return {f"--text-column {at}" if at else "--text-column": n for at, n in enumerate(names)}
 
 
-def plain_text(file: InputFile, *, by_lines: bool = False) -> Iterator[str]:
-    """A text file's blocks, with a notice if it is plainly something else."""
+def plain_text(file: InputFile, *, by_lines: bool = False, as_items: bool = False) -> Iterator[str]:
+    """A text file's blocks, with a notice if it is plainly something else. See `read_rows`."""
     blocks = file.line_blocks() if by_lines else file.text()
     if file.options.corpus_format == "text":
         return blocks
+    advice = as_items and _advice_on_items(file.head_text.split("\n")[:SAMPLE_CELLS])
     if _ARTICLE_START.search(file.head_text):
         blocks = map(_without_article_tags, file.line_blocks())
         doubt = "left out the <doc> tags around its articles; --corpus-format text keeps them"
     elif kind := content.text_kind(file.head_text):
         doubt = f"read as plain text, but it looks like {kind}, so {_NOT_PROSE[kind]}"
         doubt += ", or --corpus-format text if it is meant"
+        if advice and kind == content.CSV:
+            doubt += f"; or, if {advice}"
+    elif advice:
+        doubt = f"split at white space only; if {advice}"
     else:
         return blocks
     first = list(islice(blocks, 1))  # a refusal needs no notice
@@ -70,23 +77,60 @@ def plain_text(file: InputFile, *, by_lines: bool = False) -> Iterator[str]:
     return chain(first, blocks)
 
 
+def _advice_on_items(lines: list[str]) -> str | None:
+    if are_lists(lines):
+        return "its lines are lists, write them as JSON and give --corpus-format jsonl"
+    mark = joining_mark(list(filter(str.strip, lines)))
+    return mark and f"{mark!r} separates the items of each line, give --delimiter {mark!r}"
+
+
 def _without_article_tags(lines: str) -> str:
     """Wikipedia extractors put each article between tags, and escape what would look like one."""
     lines = _ARTICLE_TAG.sub(lambda tag: " " if tag[1] else "", lines)
     return _ESCAPE.sub(lambda escape: _ESCAPED[escape[1]], lines)
 
 
-def read_rows(file: InputFile) -> Iterator[Row]:
-    """One for each line of plain text or row of a table, empty and null ones too."""
+def read_rows(file: InputFile, *, as_items: bool = False) -> Iterator[Row]:
+    """One for each line of plain text or row of a table, empty and null ones too.
+
+    `as_items` says that text will be split at white space only, as a sequence of ids is. Then a
+    cell such as `[10, 20]` gives its items, and other text that is joined by commas a notice.
+    """
     if not is_table(file):
-        for block in filter(None, plain_text(file, by_lines=True)):
+        for block in filter(None, plain_text(file, by_lines=True, as_items=as_items)):
             yield from block[:-1].split("\n")
     elif dialect := _dialect_of_item_lists(file):
         yield from _item_lists(file, dialect)
     else:
         wanted = text_columns(file.options)
-        for number, batch in enumerate(read_columns(file, wanted, most_rows=TEXT_BATCH_ROWS)):
-            yield from batch_rows(file, batch, len(wanted), is_first=not (number or file.start))
+        batches = enumerate(read_columns(file, wanted, most_rows=TEXT_BATCH_ROWS))
+        rows = chain.from_iterable(
+            batch_rows(file, batch, len(wanted), is_first=not (number or file.start))
+            for number, batch in batches
+        )
+        yield from _with_parsed_lists(rows, file.name) if as_items else rows
+
+
+def _with_parsed_lists(rows: Iterator[Row], name: str) -> Iterator[Row]:
+    first = list(islice(rows, SAMPLE_CELLS))
+    has_lists = are_lists(first)
+    if not has_lists and (mark := joining_mark([row for row in first if isinstance(row, str)])):
+        notify(
+            name,
+            f"its texts were split at white space only; if {mark!r} separates their items, "
+            "write each as a list, such as [10, 20], or as a line of a file read with --delimiter",
+        )
+    is_reported = False
+    for row in chain(first, rows):
+        if not (has_lists and isinstance(row, str)):
+            yield row
+        elif (items := parse_list(row)) is not None:
+            yield items
+        else:
+            if row.strip() and not is_reported:
+                is_reported = True
+                notify(name, f"{row[:60]!r} is no whole list, and was split at white space")
+            yield row
 
 
 def _dialect_of_item_lists(file: InputFile) -> Dialect | None:
@@ -172,8 +216,13 @@ def _warn_of_misreading(file: InputFile, values: list[object]) -> None:
         )
 
 
-def python_rows(values: Iterable[object]) -> Iterator[Row]:
+def python_rows(values: Iterable[object], *, as_items: bool = False) -> Iterator[Row]:
     """Each value is a text, a sequence of ready tokens (text or integers), or a null."""
+    rows = _python_rows(values)
+    return _with_parsed_lists(rows, "the corpus") if as_items else rows
+
+
+def _python_rows(values: Iterable[object]) -> Iterator[Row]:
     for number, value in enumerate(values, 1):
         try:
             yield _row(value, "strict")
@@ -209,6 +258,11 @@ def _token(item: object, encoding_errors: str) -> str:
         return str(item)
     if _is_null(item):
         return ""
+    if isinstance(item, Number | Decimal | float | np.floating):  # ids beside a null, in pandas
+        limit = 2**24 if isinstance(item, np.float32) else 2**53
+        number = item if isinstance(item, Decimal) else float(item)
+        if (isinstance(item, Decimal) or abs(number) < limit) and number == int(number):
+            return str(int(number))
     raise _BadRowError(f"lists {_kind(item)}; a token has to be text or an integer")
 
 
