@@ -33,7 +33,8 @@ def frame_events(
 ) -> Iterator[EventBatch]:
     """`nulls` are the values of --null."""
     require_frame(frame)
-    return table_events(with_nulls(frame_batches(frame, settings.columns, label), nulls), nulls)
+    batches = with_nulls(frame_batches(frame, settings.columns, label), nulls)
+    return table_events(batches, settings, nulls)
 
 
 def frame_batches(frame: Any, wanted: Columns, label: str = "the frame") -> Iterator[Batch]:

@@ -118,6 +118,11 @@ def _epoch_unit(number: int) -> str | None:
     return next(fitting, None)
 
 
+def epoch_ticks(number: int) -> int | None:
+    """If the number is plainly a count since 1970, how many of its units make a second."""
+    return _EPOCH_UNITS.get(_epoch_unit(number) or "")
+
+
 def _ticks(low: int, high: int, gap: object) -> int:
     """How many of a numeric column's units make a second."""
     unit = _epoch_unit(high)

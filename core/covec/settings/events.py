@@ -1,15 +1,19 @@
-"""The settings that make a corpus an event log."""
+"""The settings that make a corpus an event log, and those of the recommendations made from it."""
 
+import math
 import re
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, timedelta
 from fractions import Fraction
+from typing import NamedTuple
 
 from covec.contract.errors import BadInputError
-from covec.settings.declaring import Settings, flag, setting
+from covec.settings.declaring import Location, Settings, flag, setting
 from covec.settings.reading import Layout, Reading
 
 DATE_ORDERS = ("day-first", "month-first")
+MAX_WEIGHT = 1e30  # of an event, which is kept as a float32
 
 _AMOUNT = r"[0-9]{1,19}(?:\.[0-9]{1,9})?"
 _UNITS = {
@@ -21,6 +25,57 @@ _UNITS = {
     "w|weeks?": Fraction(7 * 86_400),
 }
 _TERM = re.compile(rf"\s*({_AMOUNT})\s*(?:{'|'.join(f'({u})' for u in _UNITS)})(?![a-z])\s*")
+
+
+class Duration(NamedTuple):
+    amount: Fraction
+    is_seconds: bool  # or else in the unit of the log's times
+
+
+def _duration_text(given: object) -> str:
+    """Python may give a timedelta or a number."""
+    return f"{given.total_seconds():f}s" if isinstance(given, timedelta) else str(given).strip()
+
+
+def parse_duration(text: str, name: str) -> Duration:
+    if re.fullmatch(_AMOUNT, text):
+        return Duration(Fraction(text), False)
+    # A capital M would be a month to some and a minute to others.
+    lowered = text if re.search(r"M(?![A-Za-z])", text) else text.lower()
+    if not text or _TERM.sub("", lowered):
+        raise BadInputError(
+            f"{flag(name)} must be a duration such as 90s, 30m, 1h30m or 7d, "
+            f"or a number in the unit of --order-by, not {text!r}"
+        )
+    seconds = (
+        Fraction(amount) * unit
+        for amount, *names in _TERM.findall(lowered)
+        for name, unit in zip(names, _UNITS.values(), strict=True)
+        if name
+    )
+    return Duration(sum(seconds, Fraction()), True)
+
+
+def time_text(given: object) -> str:
+    """Python may give a date or a number."""
+    return given.isoformat() if isinstance(given, date) else str(given).strip()
+
+
+def _parse_weights(text: str) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for term in text.split(","):
+        name, _, number = (part.strip() for part in term.rpartition("="))
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = math.nan
+        if not name or name in weights or not 0 <= weight <= MAX_WEIGHT:
+            raise BadInputError(
+                "--weights gives each type of event once, with a number of 0 or more, as in "
+                f"view=1,buy=5,return=0; {term.strip()!r} does not"
+            )
+        weights[name] = weight
+    return weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +106,30 @@ class Events(Settings):
         choices=DATE_ORDERS,
         usually="as the log's other dates show",
     )
+    weight_column: str | None = setting(
+        None,
+        "The column of an event's weight, or with --weights of its type. 0 leaves an event out.",
+        metavar="COLUMN",
+        is_added=True,
+    )
+    weights: str | None = setting(
+        None,
+        "The weight of each type of event, such as view=1,cart=3,buy=5,return=0.",
+        metavar="TYPE=WEIGHT,...",
+        is_added=True,
+    )
+    until: str | None = setting(
+        None,
+        "Use only the events before this time, written as in --order-by or as a date.",
+        metavar="TIME",
+        is_added=True,
+    )
+    max_group_events: int | None = setting(
+        None,
+        "Use only this many of a group's events, its latest. 0 uses all.",
+        usually="cut only groups that are far larger than the rest, such as crawlers",
+        is_added=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,6 +138,10 @@ class Events(Settings):
             "order_by": "group_by",
             "session_gap": "order_by",
             "date_order": "order_by",
+            "weight_column": "group_by",
+            "weights": "weight_column",
+            "until": "order_by",
+            "max_group_events": "group_by",
         }
         for name, needed in needs.items():
             if getattr(self, name) is not None and getattr(self, needed) is None:
@@ -68,11 +151,17 @@ class Events(Settings):
                 raise BadInputError(f"{name} must be the name of one column, not {column!r}")
         if self.is_log and self.group_by == self.columns["--item-column"]:
             raise BadInputError("--group-by and --item-column name the same column; change one")
-        gap: object = self.session_gap  # Python may give a timedelta too
-        if gap is not None:
-            text = f"{gap.total_seconds():f}s" if isinstance(gap, timedelta) else str(gap)
-            object.__setattr__(self, "session_gap", text.strip())
+        if self.session_gap is not None:
+            object.__setattr__(self, "session_gap", _duration_text(self.session_gap))
             self.gap()
+        if self.until is not None:
+            object.__setattr__(self, "until", time_text(self.until))
+        if (given := self.weights) is not None:
+            named = given if isinstance(given, Mapping) else _parse_weights(str(given))
+            # One spelling, so that the same weights find the same kept events.
+            checked = _parse_weights(",".join(f"{name}={n}" for name, n in named.items()))
+            text = ",".join(f"{name}={n:.9g}" for name, n in sorted(checked.items()))
+            object.__setattr__(self, "weights", text)
 
     @property
     def is_log(self) -> bool:
@@ -80,32 +169,87 @@ class Events(Settings):
 
     @property
     def columns(self) -> dict[str, str]:
-        """The columns to read, by the flags that name them: group, item, and perhaps time."""
+        """The columns to read, by their flags: group, item, and perhaps time and weight."""
         item = "item" if self.item_column is None else self.item_column
         named = {"--group-by": self.group_by, "--item-column": item, "--order-by": self.order_by}
+        named["--weight-column"] = self.weight_column
         return {name: column for name, column in named.items() if column is not None}
 
-    def gap(self) -> tuple[Fraction, bool]:
-        """`session_gap` as a number, and whether that is of seconds or of the column's unit."""
-        text = str(self.session_gap)
-        if re.fullmatch(_AMOUNT, text):
-            return Fraction(text), False
-        # A capital M would be a month to some and a minute to others.
-        lowered = text if re.search(r"M(?![A-Za-z])", text) else text.lower()
-        if not text or _TERM.sub("", lowered):
-            raise BadInputError(
-                "--session-gap must be a duration such as 90s, 30m, 1h30m or 7d, "
-                f"or a number in the unit of --order-by, not {text!r}"
-            )
-        seconds = (
-            Fraction(amount) * unit
-            for amount, *names in _TERM.findall(lowered)
-            for name, unit in zip(names, _UNITS.values(), strict=True)
-            if name
-        )
-        return sum(seconds, Fraction()), True
+    @property
+    def type_weights(self) -> dict[str, float] | None:
+        return None if self.weights is None else _parse_weights(self.weights)
+
+    def gap(self) -> Duration:
+        return parse_duration(str(self.session_gap), "session_gap")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SequenceFiles(Events, Reading, Layout):
+class HistoryFiles(Events, Reading):
+    """All that says how `predict` reads its files."""
+
+    # These lose their flags, as they choose what a model is trained on.
+    until: None = field(default=None, init=False)
+    max_group_events: None = field(default=None, init=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequenceFiles(HistoryFiles, Layout):
     """All that says how `evaluate` reads its files."""
+
+    after: str | None = setting(
+        None,
+        "Score only the log's events from this time on, which `train --until` leaves out.",
+        metavar="TIME",
+    )
+    horizon: str = setting(
+        "next",
+        "later: predict all of a group's items from --after on, given those before.",
+        choices=("next", "later"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommending(Settings):
+    """For sequences. An update keeps its parent's, and its catalogue, unless it is given others."""
+
+    catalog: Location | None = setting(
+        None,
+        "A table of items with their titles, categories, brands or tags. "
+        "A cell may list values, parted by |.",
+        metavar="FILE",
+    )
+    catalog_id: str | None = setting(
+        None, "The catalogue's column of item ids.", metavar="COLUMN", usually="the first"
+    )
+    catalog_title: str | None = setting(
+        None,
+        "The catalogue's column of titles.",
+        metavar="COLUMN",
+        usually="one that is called title or name",
+    )
+    catalog_columns: str | None = setting(
+        None,
+        "The catalogue's columns that say which items are alike, parted by commas.",
+        metavar="COLUMNS",
+        usually="all but those of measurements, such as a price",
+    )
+    half_life: str | None = setting(
+        None,
+        "The time in which an event loses half its weight in what is popular now.",
+        metavar="DURATION",
+        usually="7d, if the times are dates or counts since 1970",
+    )
+    score_weights: str = setting(
+        "tuned",
+        "tuned: fit the weights of predict's score to the log's latest events, where that helps.",
+        choices=("tuned", "fixed"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.half_life is not None:
+            object.__setattr__(self, "half_life", _duration_text(self.half_life))
+            if not parse_duration(self.half_life, "half_life").amount:
+                raise BadInputError("--half-life must be more than 0")
+        if isinstance(columns := self.catalog_columns, list | tuple):
+            object.__setattr__(self, "catalog_columns", ",".join(map(str, columns)))

@@ -69,7 +69,7 @@ def _write(store: Store, events_id: str, batches: Iterable[EventBatch]) -> KeptE
     held: list[list[Any]] = []
     events = item_bytes = 0
     with notices.collecting() as noticed:
-        for groups, items, times, seen in batches:
+        for groups, items, times, seen, _ in batches:
             if held and (events + len(items) > PIECE_EVENTS or item_bytes > _PIECE_ITEM_BYTES):
                 pieces.append(_write_piece(store, events_id, held))
                 held, events, item_bytes = [], 0, 0
