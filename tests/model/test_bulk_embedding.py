@@ -166,6 +166,17 @@ def test_a_series_comes_out_in_order_with_its_index(model):
             model.embed_series(mistake)
 
 
+def test_a_dask_frame_with_vectors_is_saved_to_parquet(model, tmp_path):
+    frame = dd.from_pandas(pd.DataFrame({"text": TEXTS, "n": range(len(TEXTS))}), 3)
+    frame = frame[frame["n"] >= 3]  # which empties a partition
+    frame["vector"] = model.embed_series(frame["text"])
+    frame.to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    for saved in (pd.read_parquet(tmp_path), dd.read_parquet(tmp_path).compute(scheduler="sync")):
+        vectors = np.stack(saved["vector"])
+        assert vectors.dtype == np.float32
+        np.testing.assert_allclose(vectors, model.embed(TEXTS[3:]).vectors, atol=1e-6)
+
+
 def test_a_model_travels_as_its_address_and_is_opened_once(store):
     model = Model(open_target(store), vectors="sum")
     model.warm()

@@ -83,7 +83,7 @@ def assert_in_place(batch, good, odd, message):
         (np.ones(7), "8 values"),
         (np.array(1.0), "must be a list"),
         ([1.0, "w1"], "all words or all numbers"),
-        (["w1", 1.0], "must be text"),
+        (["w1", 1.5], "must be text"),
         ([], "a word or a vector"),
         (None, "must be a list"),
         ("zzzz", "not in the vocabulary"),

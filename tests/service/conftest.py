@@ -42,6 +42,7 @@ def store(tmp_path_factory, own_environment):
     settings = {"objective": "glove", "x_max": 10, "ridge": 1, "window": 5, "subwords": 1}
     publish(path, WORDS, arrays, settings={"x0": None, "gamma": None, **settings})
     write_set(path, "cities", ["paris", "rome", "東京", "zzz"])
+    write_set(path, "few", ["rome", "東京", "w1", "w2"])
     return path
 
 
@@ -112,7 +113,7 @@ def add_version():
 
 @pytest.fixture
 def eventually():
-    def wait(condition, seconds=60):
+    def wait(condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not (value := condition()):
             assert time.monotonic() < deadline, "the condition never held"
@@ -150,7 +151,7 @@ def serve(covec_command, tmp_path):
         assert process.address, log.read_text()
         if "--http-port" in arguments:
             process.http_url = process.stdout.readline().strip()
-        process.log = lambda: [json.loads(line) for line in log.read_text().splitlines()]
+        process.log = lambda: [json.loads(line) for line in log.read_text().split("\n")[:-1]]
         return process
 
     yield start

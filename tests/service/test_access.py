@@ -1,4 +1,4 @@
-"""Tokens, TLS and mutual TLS on both fronts, and the sites that may call over HTTP."""
+"""Tokens, TLS and mutual TLS on both transports, and the sites that may call over HTTP."""
 
 import http.client
 import ssl

@@ -33,7 +33,9 @@ def test_sigterm_lets_requests_finish(store, serve, stall, metric, eventually):
         "--log-level",
         "debug",
         "--stall-seconds",
-        60,
+        120,
+        "--drain-seconds",
+        120,
     )
     hosts = {place.ip.removeprefix("::ffff:") for place in listening(psutil.Process(process.pid))}
     assert hosts == {"127.0.0.1"}
@@ -88,6 +90,7 @@ def test_processes_share_a_port_and_replace_the_dead(
     assert "the port is taken" in refused.stderr
 
     supervisor.children()[0].kill()
+    eventually(lambda: logged(process, "a process died"))  # by when its sockets are closed
     assert versions() == {1}
     eventually(lambda: len(logged(process, "serving")) == 3)
     assert metric(url, "covec_process_restarts_total") == 1

@@ -1,7 +1,6 @@
 """The same queries through Model, both clients and HTTP give the same answers and errors."""
 
 import asyncio
-import dataclasses
 import inspect
 
 import numpy as np
@@ -10,13 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covec.client import AsyncClient, Client
-from covec.contract.answers import Hits
 from covec.contract.errors import CovecError
 from covec.model import Model
 from covec.server import Server
 from covec.v1 import limits
 from handmade import publish, random_arrays
-from over_http import HttpClient
+from service.congruence import agreed, outcomes_of, plain
 
 VECTOR = np.linspace(-1, 1, 8, dtype=np.float32)
 TRIPLES = [("paris", "france", "rome"), ("paris", "zzz", "rome"), ("w1", "w2", "W3")]
@@ -53,6 +51,14 @@ ANSWERED = {
     "predict": lambda m: m.predict(["w1", "zzz", 7, "W2"], 3),
     "predict for a stranger": lambda m: m.predict([], 3, exclude=["paris"]),
     "predict in parts": lambda m: m.predict_batch([["w1"], [1.5], "w2", ["zzz"]] * 600, 1),
+    "predict with weights": lambda m: m.predict({"w1": 5, "zzz": 2, "w2": 0, "w3": 0.5}, 3),
+    "predict with exclusions": lambda m: m.predict_batch(
+        [[("w1", 2), "w2"], [], [("w1", -1)], ["w1"]], 3, excludes=[["w9"], ["paris"], [], "w2"]
+    ),
+    "several sets": lambda m: m.predict(["w9"], among_set=["cities", "few"]),
+    "sets to leave out": lambda m: m.neighbors("w9", among_set="few", exclude_set=["cities"]),
+    "half an emoji": lambda m: m.embed(["paris \ud83c", "rome"], pooling="weighted"),
+    "half an emoji for a word": lambda m: m.lookup(["\ud83c", "rome\ud83c", "rome"]),
     "similarity": lambda m: m.similarity("paris", "parisian", spelling=True),
     "similarity batch": lambda m: m.similarity_batch([("w1", "w1"), ("w1", "zzz"), ("w2", "w3")]),
     "embed": lambda m: m.embed(["Paris, France!", "", "zzz parisian"], spelling=True),
@@ -82,6 +88,12 @@ REFUSED = {
     "one history for a list of them": lambda m: m.predict_batch(["w1", "w2"]),
     "no such set": lambda m: m.neighbors("w1", among_set="towns"),
     "no name for a set": lambda m: m.predict(["w1"], among_set=""),
+    "no such set to leave out": lambda m: m.predict(["w1"], exclude_set=["few", "towns"]),
+    "ids for a set": lambda m: m.predict(["w1"], among_set=[1, 2]),
+    "a word for a weight": lambda m: m.predict({"w1": "buy"}),
+    "too few exclusions": lambda m: m.predict_batch([["w1"], ["w2"]], excludes=[[]]),
+    "no such horizon": lambda m: m.predict(["w1"], horizon="soon"),
+    "no documents": lambda m: m.search("paris"),
     "short vector": lambda m: m.neighbors(VECTOR[:3]),
     "zero vector": lambda m: m.neighbors(0 * VECTOR),
     "nan": lambda m: m.neighbors(np.nan * VECTOR),
@@ -100,56 +112,15 @@ REFUSED_IN_OTHER_WORDS = {
 }
 
 
-class Near(float):
-    """BLAS rounds a score differently in batches of different sizes."""
-
-    def __eq__(self, other):
-        return isinstance(other, float) and abs(self - other) < 1e-5
-
-
-def plain(value):
-    if isinstance(value, float):
-        return Near(value)
-    if isinstance(value, CovecError):
-        return type(value), str(value)
-    if isinstance(value, Hits):
-        return [plain(hit) for hit in value], vars(value)
-    if dataclasses.is_dataclass(value):
-        return type(value), [plain(getattr(value, f.name)) for f in dataclasses.fields(value)]
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, value.flags.writeable, value.tobytes()
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    return value
-
-
 @pytest.fixture(scope="module")
-def outcomes(store, server, client):
-    local, over_http = Model.open(store), HttpClient(server.http_url, "full")
-
-    async def ask_async(query):
-        async with AsyncClient(f"grpc://{server.address}/full@1") as remote:
-            return await query(remote)
-
-    def attempt(ask):
-        try:
-            return ask()
-        except CovecError as error:
-            return error
-
-    return lambda query: (
-        attempt(lambda: query(local)),
-        attempt(lambda: query(client)),
-        attempt(lambda: asyncio.run(ask_async(query))),
-        attempt(lambda: query(over_http)),
-    )
+def outcomes(store, server):
+    return outcomes_of(store, server, "full")
 
 
 @pytest.mark.parametrize("name", ANSWERED | REFUSED)
 def test_answers_and_errors_agree(name, outcomes):
-    local, *remote = outcomes((ANSWERED | REFUSED)[name])
+    local = agreed(outcomes((ANSWERED | REFUSED)[name]))
     assert isinstance(local, CovecError) == (name in REFUSED), local
-    assert list(map(plain, remote)) == [plain(local)] * 3
 
 
 def few(items):
@@ -169,7 +140,8 @@ query = word | few(word) | vector
 scope = {
     "k": st.integers(1, 5),
     "among": st.none() | few(word),
-    "among_set": st.sampled_from([None, "cities"]),
+    "among_set": st.sampled_from([None, "cities", ["few", "cities"]]),
+    "exclude_set": st.sampled_from([None, "few", ["few", "cities"]]),
     "exclude": few(word),
     "min_count": st.integers(0, 1500),
     "exact": flag,
@@ -181,15 +153,15 @@ QUERIES = {
     "neighbors_batch": calls(few(query), spelling=flag, **scope),
     "analogy": calls(word, word, word, method=method, spelling=flag, **scope),
     "analogy_batch": calls(few(st.tuples(word, word, word)), method=method, **scope),
-    "predict": calls(few(word), keep_seen=flag, **scope),
+    "predict": calls(
+        few(word) | st.dictionaries(word, st.floats(0, 9), max_size=3), keep_seen=flag, **scope
+    ),
     "predict_batch": calls(few(few(word)), keep_seen=flag, **scope),
     "similarity": calls(word, word, spelling=flag),
     "similarity_batch": calls(few(st.tuples(word, word)), spelling=flag),
     "embed": calls(few(text), pooling=st.sampled_from(["mean", "weighted"]), spelling=flag),
     "infer": calls(word, st.lists(text, min_size=1, max_size=4)),
     "suggest": calls(word),
-    "search": calls(text, **scope),
-    "search_batch": calls(st.lists(text, min_size=1), **scope),
     "info": calls(),
 }
 
@@ -199,8 +171,7 @@ QUERIES = {
 @given(st.data())
 def test_any_query_gets_one_answer(name, outcomes, data):
     arguments, options = data.draw(QUERIES[name])
-    local, *remote = outcomes(lambda m: getattr(m, name)(*arguments, **options))
-    assert list(map(plain, remote)) == [plain(local)] * 3
+    agreed(outcomes(lambda m: getattr(m, name)(*arguments, **options)))
 
 
 @pytest.mark.parametrize("name", REFUSED_IN_OTHER_WORDS)
@@ -215,7 +186,7 @@ def test_signatures_agree(remote):
         return [(parameter.name, parameter.kind, parameter.default) for parameter in found]
 
     shared = [name for name in vars(remote) if name[0] != "_" and hasattr(Model, name)]
-    assert set(shared) == set(QUERIES)
+    assert set(shared) == {*QUERIES, "search", "search_batch"}
     for name in shared:
         assert parameters(getattr(remote, name)) == parameters(getattr(Model, name)), name
 

@@ -1,9 +1,9 @@
-"""The HTTP front as a caller meets it. That its answers are right is test_congruence's to show."""
+"""The HTTP routes as a caller meets it. That its answers are right is test_congruence's to show."""
 
 import json
 import socket
 import tracemalloc
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import numpy as np
 import pytest
@@ -163,3 +163,25 @@ def test_both_fronts_count_in_the_same_metrics(server, model, client, metric):
     reply = fetch(f"{model}/similarity", {"pairs": [{"a": "w1", "b": "w2"}] * 2})
     assert np.isclose(reply.json["results"][0]["cosine"], client.similarity("w1", "w2"))
     assert count() == before + 3
+
+
+def test_half_an_emoji_costs_no_text_its_vector(model, server, client):
+    texts = ["paris \ud83c", "\udf89rome", "w1 \ud83c\udf89", "\\ud83c w2", "\\\ud83c\ud83c w3"]
+    clean = ["paris \ufffd", "\ufffdrome", "w1 \U0001f389", "\\ud83c w2", "\\\ufffd\ufffd w3"]
+    expected = client.embed(clean, pooling="weighted").vectors.tolist()
+    body = json.dumps({"texts": texts, "pooling": "weighted"}).encode()
+    assert fetch(f"{model}/embed", body).json["vectors"] == expected
+    body = json.dumps({"model": "full", "input": texts}).encode().replace(b"udf89", b"uDF89")
+    data = fetch(f"{server.http_url}/v1/embeddings", body).json["data"]
+    assert [each["embedding"] for each in data] == expected
+
+
+def test_addresses_keep_a_proxys_path_prefix(server):
+    public = "https://shop.example/vectors"
+    for path in ("/v1/models/", "/v1/models/full@1/", "/healthz/"):
+        reply = fetch(server.http_url + path)
+        assert reply.status == 307
+        assert urljoin(public + path, reply.headers["location"]) == public + path.rstrip("/")
+    assert fetch(f"{server.http_url}/nowhere/").status == 404
+    (base,) = fetch(f"{server.http_url}/openapi.json").json["servers"]
+    assert urljoin(f"{public}/openapi.json", base["url"]) == f"{public}/"

@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 from grpc import StatusCode as Code
 
-from covec.client import Client
+from covec.client import Client, channel
 from covec.contract.errors import BadInputError, RetryableError
 from covec.server import Server
 from covec.v1 import embedding_pb2 as pb
-from covec.v1.embedding_pb2_grpc import EmbeddingServiceStub
-from handmade import publish
 
 PARIS = pb.LookupRequest(words=["paris"])
 WORD = {"words": ["paris"]}
@@ -38,6 +36,12 @@ INVALID = {
     "a query takes at most 100": pb.NeighborsRequest(queries=[{"words": ["a"] * 101}]),
     "exclude takes": pb.NeighborsRequest(queries=[WORD], filter={"exclude": ["a"] * 100_001}),
     "method number 9": pb.AnalogyRequest(queries=[{}], method=9),
+    "at most 16 sets": pb.PredictRequest(histories=[{}], filter={"exclude_sets": ["a"] * 17}),
+    "one for each of the 1": pb.PredictRequest(histories=[{"items": ["a"], "weights": [1, 2]}]),
+    "not nan": pb.PredictRequest(histories=[{"items": ["a"], "weights": [np.nan]}]),
+    "horizon number 3": pb.PredictRequest(histories=[{}], horizon=3),
+    "must be an integer": pb.NeighborsRequest(queries=[{"from_integers": True, **WORD}]),
+    "at most 10,000;": pb.SearchRequest(queries=[{"text": "a"}] * 11, k=1000),
     "words, not 0": pb.LookupRequest(),
     "words, not 10,001": pb.LookupRequest(words=["a"] * 10_001),
     "characters, not 1,025": pb.LookupRequest(words=["a" * 1025]),
@@ -99,23 +103,6 @@ def test_the_client_refuses_what_cannot_be_sent(client):
         client.neighbors("w1", 10**30)
 
 
-def test_work_stops_when_the_caller_has_gone(tmp_path, channel_to, metric, eventually):
-    vectors = np.random.default_rng(0).standard_normal((9000, 128), np.float32)
-    publish(tmp_path, [f"w{i}" for i in range(9000)], {"vectors": vectors})
-    slow = pb.AnalogyRequest(
-        queries=[{"a": "w1", "b": "w2", "c": "w3"}] * 1000, k=100, method="ANALOGY_METHOD_3COSMUL"
-    )
-    with Server([tmp_path], port=0, metrics_port=0) as server:
-        stub = EmbeddingServiceStub(channel_to(server.address))
-
-        def abandoned():
-            with pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
-                stub.Analogy(slow, timeout=0.03)
-            return metric(server.metrics_url, "covec_requests_total", code="DEADLINE_EXCEEDED")
-
-        assert eventually(abandoned)
-
-
 def test_metrics_count_by_fixed_labels(store, metric):
     with Server([store], port=0, metrics_port=0) as server:
         with Client(server.address) as client:
@@ -150,3 +137,18 @@ def test_a_dead_server_gives_one_line(listens, reason):
 def test_a_malformed_target_is_refused(target):
     with pytest.raises(BadInputError, match="grpc://HOST:PORT"):
         Client(target)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_loopback_calls_bypass_the_proxy(host, server, monkeypatch):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        for name in ("no_proxy", "no_grpc_proxy", "grpc_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        with Client(server.address.replace("127.0.0.1", host)) as client:
+            assert client.lookup(["paris"]).found.all()
+
+
+def test_other_calls_may_use_the_proxy():
+    assert dict(channel.options("vectors.example:50051"))["grpc.enable_http_proxy"]

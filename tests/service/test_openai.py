@@ -6,6 +6,10 @@ import numpy as np
 import openai
 import pytest
 
+from covec.contract.errors import BadInputError
+from covec.server import Server
+from over_http import fetch
+
 TEXTS = ["Paris, France!", "a parisian in rome", "zzz", "?!", ""]
 
 
@@ -59,8 +63,26 @@ def test_what_cannot_be_honoured_gets_a_400(arguments, param, reason, api):
 def test_models_are_listed_and_a_wrong_one_is_named(api):
     (model,) = api.models.list()
     assert (model.id, model.object, type(model.created)) == ("full", "model", int)
-    assert api.models.retrieve("full").id == "full"
+    one = api.models.retrieve("full")
+    assert (one.id, one.object, one.owned_by) == ("full", "model", model.owned_by)
     with pytest.raises(openai.NotFoundError, match="there is: full"):
         api.embeddings.create(model="text-embedding-3-small", input="paris")
     with pytest.raises(openai.APIStatusError, match="412"):
         api.embeddings.create(model="full@space:another", input="paris")
+
+
+@pytest.mark.parametrize("chosen", [["a=mean"], {"a": "mean"}, ["b=weighted", "mean"]])
+def test_the_servers_owner_chooses_each_models_pooling(chosen, store, client):
+    with Server([f"a={store}", f"b={store}"], port=0, http_port=0, openai_pooling=chosen) as server:
+        for name, pooling in (("a", "mean"), ("b", "weighted")):
+            data = fetch(f"{server.http_url}/v1/embeddings", {"model": name, "input": TEXTS}).json
+            expected = client.embed(TEXTS, pooling=pooling).vectors.tolist()
+            assert [each["embedding"] for each in data["data"]] == expected
+
+
+@pytest.mark.parametrize(
+    ("chosen", "reason"), [("max", "use mean or weighted"), ("ful=mean", "models are: full")]
+)
+def test_a_mistyped_pooling_or_model_stops_the_server(chosen, reason, store):
+    with pytest.raises(BadInputError, match=reason):
+        Server([store], port=0, http_port=0, openai_pooling=chosen).__enter__()

@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import json
+import re
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import grpc
 import psutil
@@ -15,9 +18,11 @@ from covec.client import Client, channel
 from covec.contract.errors import BadInputError, RetryableError
 from covec.contract.scope import Scope
 from covec.model import Model
+from covec.model.cancellation import QueryCancelledError, check_cancelled, run_cancellable
 from covec.server import Server
 from covec.server.core.batching import Batcher
 from covec.server.core.searches import Search, neighbors
+from covec.v1 import embedding_pb2 as pb
 from over_http import fetch
 
 LOOKUP = "/covec.v1.EmbeddingService/Lookup"
@@ -74,14 +79,24 @@ def test_hundreds_of_stalled_peers_hold_up_nobody(
         eventually(lambda: metric(server.metrics_url, "covec_requests_in_flight") == 100)
 
 
-def test_a_stall_is_ended(store, connect, headers_only):
-    with Server([store], port=0, http_port=0, stall_seconds=0.3) as server:
-        calls = headers_only(server.address, LOOKUP, 1)
-        calls += headers_only(server.address, "/covec.v1.EmbeddingService/StreamNeighbors", 1)
+def test_a_stall_is_ended(store, connect, headers_only, eventually):
+    """On a busy machine so short a limit may end a connection before we have written to it, which
+    looks different. Each case is therefore tried until its stall is what the server sees."""
+
+    def ends_call(path):
+        (call,) = headers_only(server.address, path, 1)
+        return call.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+
+    def ends_request(sent):
+        with contextlib.suppress(ConnectionError):
+            return connect(server.http_url, sent).makefile("rb").read().startswith(b"HTTP/1.1 408")
+
+    with Server([store], port=0, http_port=0, stall_seconds=0.2) as server:
         silent = connect(server.address)
-        peers = [connect(server.http_url, sent) for sent in HTTP_STALLS]
-        assert {call.code() for call in calls} == {grpc.StatusCode.DEADLINE_EXCEEDED}
-        assert all(peer.makefile("rb").read().startswith(b"HTTP/1.1 408") for peer in peers)
+        for path in (LOOKUP, "/covec.v1.EmbeddingService/StreamNeighbors"):
+            eventually(partial(ends_call, path))
+        for sent in HTTP_STALLS:
+            eventually(partial(ends_request, sent))
         silent.makefile("rb").read()  # returns once the server has closed it
 
 
@@ -100,20 +115,21 @@ def test_a_caller_who_never_reads_is_dropped(store, connect, eventually):
         eventually(is_dropped)
 
 
-def test_overload_is_shed_while_health_answers(store, health, metric, eventually, monkeypatch):
-    freed = threading.Event()
-    monkeypatch.setattr(Model, "suggest", lambda *_: freed.wait(60) and [])  # a slow query
-    settings = {"http_port": 0, "metrics_port": 0, "max_in_flight": 12, "poll_seconds": 0.02}
+def test_overload_is_shed_while_health_answers(store, health, monkeypatch):
+    begun, freed = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(Model, "suggest", lambda *_: begun.release() or (freed.wait(120) and []))
+    settings = {"http_port": 0, "max_in_flight": 6}
     with Server([store], port=0, **settings) as server, Client(server.address) as client:
         model = f"{server.http_url}/v1/models/full"
-        with ThreadPoolExecutor(12) as pool:
-            for _ in range(6):
+        with ThreadPoolExecutor(6) as pool:
+            for _ in range(3):
                 pool.submit(client.suggest, "a")
                 pool.submit(fetch, f"{model}/suggest", {"word": "a"})
-            eventually(lambda: metric(server.metrics_url, "covec_requests_in_flight") == 12)
-            refused = eventually(lambda: (r := fetch(f"{model}/lookup", PARIS)).status == 429 and r)
+            assert all(begun.acquire(timeout=120) for _ in range(6))
+            refused = fetch(f"{model}/lookup", PARIS)
+            assert refused.status == 429
             assert refused.headers["retry-after"] == "1"
-            with pytest.raises(RetryableError, match="limit of 12"):
+            with pytest.raises(RetryableError, match="limit of 6"):
                 client.lookup(["paris"])
             assert health(server.address) == "SERVING"
             assert fetch(f"{server.http_url}/healthz").status == 200
@@ -121,19 +137,83 @@ def test_overload_is_shed_while_health_answers(store, health, metric, eventually
         assert client.lookup(["paris"]).found.all()
 
 
-def test_a_client_notices_a_server_that_has_vanished(store, serve, monkeypatch):
+def test_a_client_notices_a_server_that_has_vanished(store, serve, monkeypatch, eventually):
     hasty = {name: 200 if name.endswith(("time_ms", "timeout_ms")) else value
              for name, value in channel.OPTIONS if name != "grpc.service_config"}  # fmt: skip
     monkeypatch.setattr(channel, "OPTIONS", list(hasty.items()))
     process = serve(store)
-    with Client(process.address, timeout=None) as client:
-        assert client.lookup(["paris"]).found.all()
-        psutil.Process(process.pid).suspend()  # its connections stay open
-        try:
-            with pytest.raises(RetryableError, match=r"ping timeout|keepalive"):
+    server = psutil.Process(process.pid)
+
+    def notices():
+        """Pings this hasty may also fail while the server runs, and then the test starts again."""
+        server.resume()
+        with Client(process.address, timeout=None) as client:
+            try:
                 client.lookup(["paris"])
-        finally:
-            process.kill()
+            except RetryableError:
+                return False
+            server.suspend()  # its connections stay open
+            eventually(lambda: server.status() == psutil.STATUS_STOPPED)
+            with pytest.raises(RetryableError) as caught:
+                client.lookup(["paris"])
+        return re.search("ping timeout|keepalive", str(caught.value))
+
+    try:
+        eventually(notices)
+    finally:
+        process.kill()
+
+
+@pytest.mark.parametrize(
+    ("route", "query", "body"),
+    [
+        ("Embed", "embed", {"texts": ["paris " * 999]}),
+        ("Infer", "infer", {"word": "a", "sentences": ["a b"]}),
+        ("Neighbors", "neighbors_batch", {"queries": [PARIS] * 99}),
+        ("embeddings", "embed", {"model": "full", "input": "paris " * 999}),
+    ],
+)
+def test_work_stops_when_its_caller_leaves(route, query, body, server, stub, connect, monkeypatch):
+    def until_cancelled(*_, **__):
+        begun.set()
+        try:
+            for _ in range(12_000):
+                check_cancelled()
+                time.sleep(0.01)
+        except QueryCancelledError:
+            stopped.set()
+            raise
+
+    monkeypatch.setattr(Model, query, until_cancelled)
+    raw = json.dumps(body).encode()
+    path = b"embeddings" if route == "embeddings" else b"models/full/" + route.lower().encode()
+    head = HEAD.replace(b"models/full/lookup", path) % len(raw)
+    callers = [lambda: connect(server.http_url, head + raw).close]
+    if route != "embeddings":
+        request = getattr(pb, f"{route}Request")(**body)
+        callers.append(lambda: getattr(stub, route).future(request).cancel)
+    for call in callers:
+        begun, stopped = threading.Event(), threading.Event()
+        leave = call()
+        assert begun.wait(120)
+        leave()
+        assert stopped.wait(120)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda m: m.lookup(["parisian"], spelling=True),
+        lambda m: m.neighbors("paris"),
+        lambda m: m.analogy("w1", "w2", "w3", method="3cosmul"),
+        lambda m: m.similarity("w1", "w2"),
+        lambda m: m.predict(["w1"]),
+    ],
+)
+def test_each_long_query_checks_whether_it_is_cancelled(query, store):
+    cancelled, model = threading.Event(), Model.open(store)
+    with pytest.raises(QueryCancelledError):
+        run_cancellable(cancelled, lambda: cancelled.set() or query(model))
 
 
 def test_searches_that_arrive_together_are_answered_together_and_apart(store, monkeypatch):

@@ -41,6 +41,9 @@ def test_the_generated_code_is_current(tmp_path):
     ("exchange", "reply"),
     [
         (queries.embed(pb.ModelSpec(), ["a"], pooling="weighted"), pb.EmbedResponse(dim=1)),
+        (searches.predict(pb.ModelSpec(), {"a": 2}), pb.PredictResponse(results=[{}])),
+        (searches.predict(pb.ModelSpec(), [], horizon="later"), pb.PredictResponse(results=[{}])),
+        (searches.neighbors(pb.ModelSpec(), "a", exclude_set="b"), pb.NeighborsResponse()),
         (
             searches.neighbors(pb.ModelSpec(), "a", among_set="b"),
             pb.NeighborsResponse(results=[{}]),

@@ -19,6 +19,8 @@ from covec.contract.errors import (
 )
 from covec.model import Model
 from covec.server import Server
+from covec.server.core.registry import Registry
+from covec.server.core.status import Status, StatusError
 from covec.store.promotion import promote
 from covec.store.sets import write_set
 from covec.store.versions import delete_version
@@ -59,27 +61,39 @@ def test_swaps_under_load_fail_no_request_and_mix_no_versions(path, add_version,
     add_version(path)
     server, done = start(path), threading.Event()
 
-    def ask(client, words):
-        seen = set()
+    seen_by = [set() for _ in range(4)]
+
+    def ask(client, words, seen):
         with client:
             while not done.is_set():
                 found = client.lookup(["paris"] * words)
                 assert (found.vectors == found.version).all()
                 seen.add(found.version)
-        return seen
 
     with ThreadPoolExecutor() as pool:
-        loads = [pool.submit(ask, Client(server.address), n) for n in (1, limits.LOOKUP_WORDS + 1)]
-        loads += [pool.submit(ask, HttpClient(server.http_url, "news"), n) for n in (1, 1000)]
+        clients = [Client(server.address) for _ in range(2)]
+        clients += [HttpClient(server.http_url, "news") for _ in range(2)]
+        sizes = 1, limits.LOOKUP_WORDS + 1, 1, 1000
+        loads = [pool.submit(ask, *each) for each in zip(clients, sizes, seen_by, strict=True)]
+
+        def all_have_seen(number):
+            failed = [load.result() for load in loads if load.done()]  # which raises its error
+            return not failed and all(number in seen for seen in seen_by)
+
         try:
+            eventually(lambda: all_have_seen(1))
             for number in range(2, 22):
                 add_version(path)
                 eventually(lambda number=number: answering(server) == number)
+            eventually(lambda: all_have_seen(21))
         finally:
             done.set()
-    assert all(len(load.result()) > 1 for load in loads)
-    held = [m for m in gc.get_objects() if type(m) is Model and str(path) in repr(m)]
-    assert len(held) <= 3  # the current one and the pins
+    assert [load.result() for load in loads] == [None] * 4
+
+    def held():
+        return sum(type(each) is Model and str(path) in repr(each) for each in gc.get_objects())
+
+    eventually(lambda: held() <= 3)  # the current one and the pins
 
 
 def test_a_changed_set_is_followed(path, add_version, start, eventually):
@@ -149,16 +163,20 @@ def test_it_can_wait_for_the_first_version(path, add_version, start, health, eve
 
 
 def test_the_client_retries_while_a_server_is_unavailable(
-    path, add_version, start, metric, eventually
+    path, add_version, start, metric, monkeypatch
 ):
     add_version(path)
-    hidden = path.rename(path.with_name("hidden"))
-    server = start(path, wait=True)
-    with ThreadPoolExecutor() as pool:
-        answer = pool.submit(answering, server)
-        eventually(lambda: metric(server.metrics_url, "covec_requests_total", code="UNAVAILABLE"))
-        hidden.rename(path)
-        assert answer.result() == 1
+    server, served = start(path), Registry.served
+    outages = [StatusError(Status.UNAVAILABLE, "not yet") for _ in range(2)]
+
+    async def after_outages(registry, spec):
+        if outages:
+            raise outages.pop()
+        return await served(registry, spec)
+
+    monkeypatch.setattr(Registry, "served", after_outages)
+    assert answering(server) == 1
+    assert metric(server.metrics_url, "covec_requests_total", code="UNAVAILABLE") == 2
 
 
 def test_an_absent_store_interrupts_nothing(path, add_version, start, metric, eventually):

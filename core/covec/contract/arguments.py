@@ -57,6 +57,10 @@ def is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
+def is_key(value: object) -> bool:
+    return isinstance(value, str) or is_integer(value)
+
+
 def key_of(key: object) -> str:
     """A word, or an id as training writes it. One null turns a column of integers into floats."""
     if isinstance(key, str):
@@ -126,7 +130,3 @@ def with_faults(queries: Iterable[object], answers: Iterable[T]) -> list[T | Bad
     """The answers to a batch's `valid` queries, with the others' errors back in their places."""
     in_order = iter(answers)
     return [query if isinstance(query, BadInputError) else next(in_order) for query in queries]
-
-
-def history_items(items: Iterable[Key]) -> list[str]:
-    return listed_keys(items, "items")

@@ -24,7 +24,7 @@ from covec.contract.answers import (
 )
 from covec.contract.arguments import (
     Key,
-    is_integer,
+    is_key,
     key_of,
     listed,
     listed_keys,
@@ -113,8 +113,7 @@ class Model:
         return self._tables.version.size
 
     def __contains__(self, word: object) -> bool:
-        is_key = isinstance(word, str) or is_integer(word)
-        return is_key and self._tables.vocabulary.find(key_of(word)) != MISSING
+        return is_key(word) and self._tables.vocabulary.find(key_of(word)) != MISSING
 
     @property
     def words(self) -> list[str]:

@@ -12,6 +12,7 @@ from covec.contract.answers import Fault, Hits, Method, hits_from
 from covec.contract.arguments import (
     Key,
     is_integer,
+    is_key,
     key_groups,
     key_of,
     listed,
@@ -124,7 +125,7 @@ class Searcher:
         self, query: Query, negative: Sequence[Key], speller: Spelling | None
     ) -> QueryTerms | UnknownWordError:
         far = listed_keys(negative, "negative")
-        if isinstance(query, str) or is_integer(query):
+        if is_key(query):
             return self._terms([key_of(query), *far], speller)
         is_array = isinstance(query, np.ndarray) and query.ndim
         items: Any = query if is_array else listed(query, "a query")  # type: ignore[arg-type]
@@ -142,7 +143,7 @@ class Searcher:
     def _is_vector(self, items: Sequence[Any]) -> bool:
         """Integers are ids, unless there is one for each dimension and they cannot be ids."""
         if not all(map(is_integer, items)):
-            return not all(isinstance(item, str) or is_integer(item) for item in items)
+            return not (isinstance(items[0], str) or all(map(is_key, items)))
         if len(items) != self._tables.version.dim:
             return False
         vocabulary = self._tables.vocabulary

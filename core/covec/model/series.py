@@ -17,8 +17,20 @@ def embedded(texts: Any, embed: Embed) -> Any:
         )
     if hasattr(texts, "map_partitions"):
         embed([])  # a bad option is refused now, and not when the tasks run
-        return texts.map_partitions(_partition, embed, meta=(texts.name, object))
+        return texts.map_partitions(_partition, embed, meta=_meta(texts.name))
     return _partition(texts, embed)
+
+
+def _meta(name: object) -> Any:
+    """Tells Dask that these are lists of floats, from which `to_parquet` takes its schema.
+
+    The partitions still hold NumPy arrays as objects: pandas cannot read back a file that it wrote
+    from Arrow's list type.
+    """
+    import pandas as pd
+    import pyarrow as pa
+
+    return pd.Series([], dtype=pd.ArrowDtype(pa.list_(pa.float32())), name=name)
 
 
 def _partition(texts: Any, embed: Embed) -> Any:

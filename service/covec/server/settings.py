@@ -41,7 +41,7 @@ class Settings(Serving):
     """`Serving`, with the token and the explorer's options, which have no flag there."""
 
     token: str | None = field(default=None, repr=False)
-    labels: Location | None = None
+    labels: Location | Sequence[Location] | None = None  # each as [NAME=]FILE
     quoting: str | None = None
     columns: str | None = None
     check: Sequence[Location] = ()

@@ -23,6 +23,7 @@ from covec.contract.answers import (
 from covec.contract.arguments import (
     Key,
     is_integer,
+    is_key,
     key_groups,
     key_of,
     listed,
@@ -118,9 +119,8 @@ def word_result(result: pb.SearchResult, version: Origin) -> Hits | Fault:
 def neighbors_query(query: Any, negative: Sequence[Key]) -> pb.NeighborsRequest.Query:
     far = listed_keys(negative, "negative")
     if not (isinstance(query, np.ndarray) and query.dtype.kind == "f"):
-        is_one = isinstance(query, str) or is_integer(query)
-        query = [key_of(query)] if is_one else listed(query, "a query")
-        if all(isinstance(word, str) or is_integer(word) for word in query):
+        query = [key_of(query)] if is_key(query) else listed(query, "a query")
+        if all(map(is_key, query)):
             # Whether integers are ids or a vector depends on the version, so the server decides.
             from_integers = bool(query) and all(map(is_integer, query))
             words = map(key_of, query)
