@@ -53,4 +53,8 @@ def index(store: str, as_json: bool, recall: float | None) -> None:
         raise BadInputError("a server builds its own indexes; give the store instead")
     model = Model.open(store, recall=Searching.recall if recall is None else recall)
     model.warm()
-    print_records([{"query": kind, **way} for kind, way in model.info()["search"].items()], as_json)
+    facts = model.info()
+    ways = facts["search"]
+    if documents := facts.get("documents"):
+        ways = {"search": {"index": documents["index"], "recall": documents["recall"]}}
+    print_records([{"query": kind, **way} for kind, way in ways.items()], as_json)

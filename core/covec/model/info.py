@@ -3,6 +3,7 @@
 from typing import Any
 
 from covec.model import gauge
+from covec.model.documents import DocumentSearcher
 from covec.model.index import query_kinds
 from covec.model.inference import can_infer
 from covec.model.tables import Tables
@@ -33,7 +34,7 @@ def _search(tables: Tables) -> dict[str, Any]:
     return ways
 
 
-def describe(tables: Tables, space: str) -> dict[str, Any]:
+def describe(tables: Tables, space: str, documents: DocumentSearcher | None) -> dict[str, Any]:
     version, description = tables.version, tables.version.description
     return {
         "version": version.number,
@@ -52,4 +53,5 @@ def describe(tables: Tables, space: str) -> dict[str, Any]:
         "training": as_json(description.training),
         "gauge": _geometry(tables),
         "search": _search(tables),
+        **({} if documents is None else {"documents": documents.info()}),
     }

@@ -30,7 +30,6 @@ from covec.contract.arguments import (
     listed_keys,
     listed_texts,
     require_choice,
-    search_queries,
     single_search,
     valid,
     with_faults,
@@ -40,6 +39,8 @@ from covec.contract.histories import History, checked_histories, checked_history
 from covec.contract.scope import DEFAULT_K, Filters, Scope
 from covec.model import exact, interop
 from covec.model.cancellation import check_cancelled
+from covec.model.document_queries import DocumentQueries
+from covec.model.documents import DocumentSearcher
 from covec.model.exact import Matrix
 from covec.model.filters import Selection, Selector
 from covec.model.inference import Inferrer, can_infer
@@ -54,6 +55,7 @@ from covec.model.vocabulary import MISSING, Vocabulary
 from covec.model.words import WordList
 from covec.settings.declaring import Location
 from covec.settings.searching import Searching
+from covec.store.documents import has_documents
 from covec.store.files import Store
 from covec.store.versions import Version, open_target, open_version
 
@@ -63,7 +65,7 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """The word vectors of one version. Safe to query from many threads.
+    """The vectors of one version, and its queries. Safe to query from many threads.
 
     Arrays load on first use. `vectors` reports W ("word") or W + C ("sum") in place of the
     version's own choice; `mapped` shares the arrays between processes through a local cache.
@@ -139,6 +141,9 @@ class Model:
         With `read_only` a new index goes to the local cache, and never to the store.
         """
         tables = self._tables
+        if has_documents(tables.version):  # whose terms are seldom searched, and need no index
+            self._documents.searcher.warm(read_only=read_only)
+            return
         _ = tables.vocabulary, tables.counts, tables.vectors, tables.cosine, tables.titles
         tables.vocabulary.warm()
         self._pooler.warm()
@@ -290,16 +295,8 @@ class Model:
     ) -> list[DocumentHits | Fault]:
         """`search` for each text or `Like(id)`, in order, with an error for each that fails."""
         require_choice(method, SearchMethod, "method")
-        scope, checked = Scope.of(k, filters), search_queries(queries)
-        documents, allowed = self._documents, self._document_selector.select(scope).allowed
-        mask = None if allowed is None else allowed.mask[:-1]
-        texts = [query for query in checked if isinstance(query, str)]
-        ids = [str(query.id) for query in checked if isinstance(query, Like)]
-        options: dict[str, Any] = {"method": method, "mask": mask, "exact": scope.exact}
-        by_text = iter(documents.search(texts, scope.k, **options) if texts else ())
-        by_id = iter(documents.like(ids, scope.k, **options) if ids else ())
-        answers = (next(by_text if isinstance(each, str) else by_id) for each in valid(checked))
-        return list(with_faults(checked, answers))
+        scope = Scope.of(k, filters)
+        return self._documents.search(queries, scope, method)
 
     def similarity(self, a: Key, b: Key, *, spelling: bool = False) -> float:
         """The cosine of two words."""
@@ -317,9 +314,14 @@ class Model:
         """A vector for each text, in order. A null counts as an empty text.
 
         "mean" averages the vectors of its tokens. "weighted" is much better for comparing texts,
-        has length one, and always uses spelling where the version has it.
+        has length one, and always uses spelling where the version has it. A version of documents
+        gives its search vectors, whatever the pooling.
         """
-        return self._pooler.embed(listed_texts(texts, "texts"), pooling, spelling)
+        require_choice(pooling, Pooling, "pooling")
+        checked = listed_texts(texts, "texts")
+        if has_documents(self._tables.version):
+            return self._documents.searcher.embed(checked)
+        return self._pooler.embed(checked, pooling, spelling)
 
     def embed_series(self, texts: Any, *, pooling: Pooling = "mean", spelling: bool = False) -> Any:
         """A pandas or Dask series of texts as one of vectors, with the same index.
@@ -338,7 +340,8 @@ class Model:
 
     def info(self) -> dict[str, Any]:
         """What the version holds and how it was made, as plain JSON values."""
-        return describe(self._tables, self.space)
+        documents = self._documents.searcher if has_documents(self._tables.version) else None
+        return describe(self._tables, self.space, documents)
 
     def to_gensim(self) -> "KeyedVectors":
         """A copy of the vectors and frequencies as gensim's `KeyedVectors`."""
@@ -349,22 +352,16 @@ class Model:
         return interop.sparse_counts(self._tables)
 
     def _select(self, k: int, filters: Filters) -> Selection:
-        return self._word_selector.select(Scope.of(k, filters))
+        return self._selector.select(Scope.of(k, filters))
 
     @lazy
-    def _word_selector(self) -> Selector:
+    def _selector(self) -> Selector:
         tables = self._tables
         return Selector(tables.version.store, tables.vocabulary.mask_of, partial(_counts, tables))
 
     @lazy
-    def _document_selector(self) -> Selector:
-        return Selector(self._tables.version.store, self._documents.mask_of, _no_document_counts)
-
-    @lazy
-    def _documents(self) -> Any:
-        raise BadInputError(
-            f"version {self.version} has no documents to search; train with --kind documents"
-        )
+    def _documents(self) -> DocumentQueries:
+        return DocumentQueries(self._tables)
 
     @lazy
     def _inferrer(self) -> Inferrer:
@@ -378,10 +375,6 @@ def _counts(tables: Tables) -> NDArray[np.int64]:
             "leave out the minimum count, or import the vectors with --vocab"
         )
     return tables.counts
-
-
-def _no_document_counts() -> NDArray[np.int64]:
-    raise BadInputError("documents have no counts; leave out the minimum count")
 
 
 @lru_cache(maxsize=1)  # so that a worker's tasks share the arrays
@@ -409,6 +402,10 @@ def vocabulary_of(model: Model) -> Vocabulary:
 def next_item_ranks(model: Model, sequences: list[list[str]], *, keep_seen: bool = False) -> Ranks:
     """Where `model.predict` would put each sequence's last item, given the rest."""
     return model._predictor.ranks(sequences, keep_seen)
+
+
+def documents_of(model: Model) -> DocumentSearcher:
+    return model._documents.searcher
 
 
 def searcher_of(model: Model) -> Searcher:

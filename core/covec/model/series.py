@@ -17,7 +17,9 @@ def embedded(texts: Any, embed: Embed) -> Any:
         )
     if hasattr(texts, "map_partitions"):
         embed([])  # a bad option is refused now, and not when the tasks run
-        return texts.map_partitions(_partition, embed, meta=_meta(texts.name))
+        # Enforcing the metadata would give an empty partition its Arrow type.
+        meta = _meta(texts.name)
+        return texts.map_partitions(_partition, embed, meta=meta, enforce_metadata=False)
     return _partition(texts, embed)
 
 

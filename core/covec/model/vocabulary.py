@@ -1,7 +1,7 @@
 """From words and texts as people type them to keys and word ids."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
 
 import numpy as np
@@ -29,7 +29,16 @@ log = logging.getLogger(__name__)
 
 
 class Vocabulary:
-    def __init__(self, words: list[str], tokenizer: Tokenizer, *, of_items: bool = False) -> None:
+    def __init__(
+        self,
+        words: list[str],
+        tokenizer: Tokenizer,
+        *,
+        of_items: bool = False,
+        stem: Callable[[str], str | None] | None = None,
+    ) -> None:
+        """`stem` is for a vocabulary of stems, and gives that of a word."""
+        self._stem = stem
         self.words, self.tokenizer, self.of_items = words, tokenizer, of_items
         self._has_ids = of_items and tokenizer.is_verbatim and not tokenizer.phrases
         self.ids = dict(zip(words, range(len(words)), strict=True))
@@ -48,6 +57,8 @@ class Vocabulary:
             return word
         if (plain := self._typing.plain(word)) in self.ids:
             return plain
+        if self._stem and (stem := self._stem(word)) and stem in self.ids:
+            return stem
         if self._has_ids:  # SKU_12 is another item than SKU 12
             return plain
         token = self._typing.token(word)
