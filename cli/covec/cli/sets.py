@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from covec.cli.flags import flags
 from covec.cli.output import json_option, print_json, print_records, printable
 from covec.contract.errors import BadInputError
+from covec.settings.declaring import Chosen
+from covec.settings.reading import TableOptions
 
 if TYPE_CHECKING:
     from covec.store.sets import NamedSet
@@ -19,8 +22,18 @@ log = logging.getLogger(__name__)
 @click.argument("name", required=False)
 @click.argument("file", required=False)
 @click.option("--remove", metavar="NAME", help="Remove this set.")
+@click.option("--item-column", metavar="COLUMN", help="The items' column, if FILE is a table.")
+@flags(TableOptions)
 @json_option
-def sets(store: str, name: str | None, file: str | None, remove: str | None, as_json: bool) -> None:
+def sets(
+    store: str,
+    name: str | None,
+    file: str | None,
+    remove: str | None,
+    item_column: str | None,
+    as_json: bool,
+    **options: object,
+) -> None:
     """List a store's named sets, or write one from FILE (or -), which has an item on each line.
 
     A search takes --among-set NAME. With NAME alone, the set's items are printed.
@@ -39,7 +52,7 @@ def sets(store: str, name: str | None, file: str | None, remove: str | None, as_
     elif file is None:
         _show(store, name, as_json)
     else:
-        _write(store, name, file, as_json)
+        _write(store, name, file, Chosen(options).over(TableOptions()), item_column, as_json)
 
 
 def _summary(named: "NamedSet") -> dict[str, object]:
@@ -55,22 +68,18 @@ def _show(store: str, name: str, as_json: bool) -> None:
     print_json(items) if as_json else click.echo("\n".join(map(printable, items)))
 
 
-def _write(store: str, name: str, file: str, as_json: bool) -> None:
-    from covec.io.lists import meanings, read_list
+def _write(
+    store: str, name: str, file: str, options: TableOptions, column: str | None, as_json: bool
+) -> None:
+    from covec.events.id_lists import read_ids
     from covec.model import Model
     from covec.store.files import Store
     from covec.store.sets import write_set
     from covec.store.versions import current_number
 
-    lines = read_list(file, "items")
     model = None if current_number(Store(store)) is None else Model.open(store)
-
-    def item(line: str) -> str:
-        # Unlike in a word list, a number is never taken for a count: `SKU 12` may be a new item.
-        is_quoted = line[0] == line[-1] == '"' and not (model and line in model.words)
-        return meanings(line)[-1] if is_quoted else line
-
-    written = write_set(store, name, map(item, lines))
+    items = read_ids(file, options, column, lambda item: bool(model and item in model.words))
+    written = write_set(store, name, items)
     unknown = [each for each in written.items if not (model and each in model)]
     if model and unknown:
         log.warning(

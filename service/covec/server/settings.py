@@ -46,6 +46,9 @@ class Settings(Serving):
     columns: str | None = None
     check: Sequence[Location] = ()
     read_only: bool = False  # as `explore` is: new indexes go to the local cache
+    header: str | Sequence[str] | None = None  # as `quoting`, for the labels and the checks
+    delimiter: str | None = None
+    null: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
