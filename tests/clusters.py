@@ -10,7 +10,8 @@ import time
 from distributed import Client
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=240):
+    """Wait for a condition. The time limit only ends a test that hangs."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -19,10 +20,11 @@ def until(condition, seconds=120):
 
 
 class DaskProcesses(contextlib.AbstractContextManager):
-    def __init__(self, folder, workers=2, env=None, scheme="tcp"):
+    def __init__(self, folder, workers=2, env=None, scheme="tcp", preload=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.env, self.scheme = folder, env or {}, scheme
         self.workers, self.scheduler = [], None
+        self.preload = ("--preload", preload) if preload else ()
         self.start_scheduler()
         for _ in range(workers):
             self.add_worker()
@@ -44,13 +46,13 @@ class DaskProcesses(contextlib.AbstractContextManager):
         self.address = json.loads(file.read_text())["address"]
 
     def add_worker(self, *options, env=None):
-        usual = "--nthreads", 1, "--no-nanny", "--memory-limit", "1GB"
+        usual = "--nthreads", 1, "--no-nanny", "--memory-limit", "1GB", *self.preload
         self.workers.append(self._start("worker", self.address, *usual, *options, env=env))
         return self.workers[-1]
 
     def await_workers(self):
         with Client(self.address, set_as_default=False) as client:
-            client.wait_for_workers(sum(worker.poll() is None for worker in self.workers), 120)
+            client.wait_for_workers(sum(worker.poll() is None for worker in self.workers), 240)
 
     def __exit__(self, *_):
         for process in (*self.workers, self.scheduler):

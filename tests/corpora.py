@@ -1,5 +1,6 @@
 """Small corpora, and the slow, plain computations that training is compared with."""
 
+import contextlib
 import hashlib
 from collections import Counter
 from pathlib import Path
@@ -69,5 +70,8 @@ def bits(target):
 
 
 def snapshot(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
+    digests = {}
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        with contextlib.suppress(FileNotFoundError):  # a running job's draft of its progress
+            digests[path] = hashlib.sha256(path.read_bytes()).digest()
+    return digests

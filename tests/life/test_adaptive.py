@@ -15,7 +15,7 @@ def empty():
 
 @pytest.mark.parametrize("detach", [False, True])
 def test_a_job_makes_an_adaptive_cluster_grow_from_no_workers(empty, tmp_path, detach):
-    empty.adapt(minimum=0, maximum=2, interval="50ms", wait_count=10)
+    empty.adapt(minimum=0, maximum=2, interval="50ms", wait_count=10**6)  # it never shrinks
     with Client(empty, set_as_default=False) as client:
         place = {"scheduler": empty.scheduler_address} if detach else {"client": client}
         ended = train(lines(30), store=tmp_path, dim=2, sweeps=1, detach=detach, **place)

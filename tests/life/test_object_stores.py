@@ -1,8 +1,9 @@
-"""S3's ways of failing, from moto on loopback behind a front that fails when it is told to."""
+"""S3's ways of failing, from moto on loopback behind a proxy that fails when it is told to."""
 
 import re
 import threading
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -36,24 +37,31 @@ class Fault:
     lands: bool = False  # whether the request takes effect all the same
 
 
-class Front:
+class FaultyS3:
     def __init__(self):
         self.moto, self.faults = DomainDispatcherApplication(create_backend_app), []
+        self._lock = threading.Lock()
+
+    def _take_fault(self, line):
+        with self._lock:
+            for fault in self.faults:
+                if fault.times and re.search(fault.requests, line):
+                    fault.times -= 1
+                    return fault
+        return None
 
     def __call__(self, environ, respond):
         request = Request(environ)
-        for fault in self.faults:
-            if fault.times and re.search(fault.requests, f"{request.method} {request.full_path}"):
-                fault.times -= 1
-                if fault.lands:
-                    Response.from_app(self.moto, environ, buffered=True)
-                else:
-                    request.get_data()
-                body = f"<Error><Code>{fault.code}</Code><Message>{fault.code}</Message></Error>"
-                if fault.status == 200:  # how a bulk deletion reports the keys that it left
-                    body = f"<DeleteResult>{body}</DeleteResult>"
-                return Response(body, fault.status, mimetype="application/xml")(environ, respond)
-        return self.moto(environ, respond)
+        if not (fault := self._take_fault(f"{request.method} {request.full_path}")):
+            return self.moto(environ, respond)
+        if fault.lands:
+            Response.from_app(self.moto, environ, buffered=True)
+        else:
+            request.get_data()
+        body = f"<Error><Code>{fault.code}</Code><Message>{fault.code}</Message></Error>"
+        if fault.status == 200:  # how a bulk deletion reports the keys that it left
+            body = f"<DeleteResult>{body}</DeleteResult>"
+        return Response(body, fault.status, mimetype="application/xml")(environ, respond)
 
 
 class Quiet(WSGIRequestHandler):
@@ -62,34 +70,34 @@ class Quiet(WSGIRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def front():
-    front = Front()
-    server = make_server("127.0.0.1", 0, front, threaded=True, request_handler=Quiet)
+def s3():
+    s3 = FaultyS3()
+    server = make_server("127.0.0.1", 0, s3, threaded=True, request_handler=Quiet)
     threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-    front.url = f"http://127.0.0.1:{server.server_port}"
+    s3.url = f"http://127.0.0.1:{server.server_port}"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         # Without the client's own retries, each fault reaches covec, and at once.
         patch.setenv("AWS_MAX_ATTEMPTS", "1")
         patch.setattr(s3fs.S3FileSystem, "retries", 1)
         patch.setattr(retries, "_FIRST_PAUSE", 0.001)
-        options = {"endpoint_url": front.url, "key": "test", "secret": "test"}
+        options = {"endpoint_url": s3.url, "key": "test", "secret": "test"}
         patch.setitem(fsspec.config.conf, "s3", options)
         fsspec.filesystem("s3").makedirs("bucket", exist_ok=True)
-        yield front
+        yield s3
     server.shutdown()
 
 
 @pytest.fixture
-def faults(front, monkeypatch):
-    monkeypatch.setenv("COVEC_RETRY_SECONDS", "20")
+def faults(s3, monkeypatch):
+    monkeypatch.setenv("COVEC_RETRY_SECONDS", "200")
     monkeypatch.setattr(retries, "_given_up", {})
-    yield front.faults
-    front.faults.clear()
+    yield s3.faults
+    s3.faults.clear()
 
 
 @pytest.fixture
-def url(front):
+def url(s3):
     return f"s3://bucket/{unique_name()}"
 
 
@@ -158,7 +166,7 @@ def test_an_outage_interrupts_a_job_which_resumes_with_no_right_to_delete(
     [*((*busy, [75] * 4) for busy in BUSY), (403, "AccessDenied", [1, 2, 1, 2])],
 )
 def test_every_kind_of_command_tells_what_may_pass(
-    faults, front, url, vectors, covec, tmp_path, monkeypatch, status, code, exits
+    faults, s3, url, vectors, covec, tmp_path, monkeypatch, status, code, exits
 ):
     monkeypatch.setenv("COVEC_RETRY_SECONDS", "0")
     import_file(vectors, tmp_path / "here", "word2vec")
@@ -167,12 +175,12 @@ def test_every_kind_of_command_tells_what_may_pass(
         ("lookup", url, "a"),
         ("tokenize", f"{url}/a.txt"),
         ("export", tmp_path / "here", f"{url}/a.vec", "--format", "word2vec"),
-        ("tokenize", f"{front.url}/bucket/a.txt"),
+        ("tokenize", f"{s3.url}/bucket/a.txt"),
     ]
     assert [covec(*command).returncode for command in commands] == exits
 
 
-def test_exports_and_downloads_are_retried(faults, front, url, vectors, covec, tmp_path):
+def test_exports_and_downloads_are_retried(faults, s3, url, vectors, covec, tmp_path):
     import_file(vectors, tmp_path / "here", "word2vec")
     faults += [Fault("PUT", 503, "SlowDown", times=2), Fault("GET", 500, "InternalError", times=2)]
     assert covec("export", tmp_path / "here", f"{url}/a.vec", "--format=word2vec").returncode == 0
@@ -183,8 +191,8 @@ def test_exports_and_downloads_are_retried(faults, front, url, vectors, covec, t
 
 def test_pauses_grow_and_an_outage_is_waited_out_once(faults, monkeypatch):
     pauses = []
-    monkeypatch.setattr(retries.time, "sleep", pauses.append)
-    monkeypatch.setattr(retries.time, "monotonic", lambda: sum(pauses))
+    clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses))
+    monkeypatch.setattr(retries, "time", clock)  # other threads keep the real one
 
     def refused():
         raise ConnectionRefusedError
@@ -192,7 +200,7 @@ def test_pauses_grow_and_an_outage_is_waited_out_once(faults, monkeypatch):
     for key in ("a", "b"):
         with pytest.raises(ConnectionRefusedError):
             retries.retrying(refused, f"s3://bucket/{key}")()
-        assert sum(pauses) == pytest.approx(20)
+        assert sum(pauses) == pytest.approx(200)
     assert pauses[0] * 100 < max(pauses) <= 8
 
 
@@ -211,7 +219,7 @@ def test_a_refused_deletion_is_not_reported_as_done(faults, url, vectors, covec)
     assert not fsspec.filesystem("s3").find(f"{url}/versions/00000001")
 
 
-def test_arrays_share_the_file_system_of_the_documents(front, url, vectors, monkeypatch):
+def test_arrays_share_the_file_system_of_the_documents(s3, url, vectors, monkeypatch):
     """A second one, made for asyncio, is what Azure's client cannot close at exit."""
     asked, make = [], type(s3fs.S3FileSystem).__call__
 

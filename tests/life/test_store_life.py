@@ -5,7 +5,7 @@ import os
 import random
 import shutil
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,10 +17,12 @@ from covec.contract.errors import (
     NotFoundError,
     StoreBusyError,
 )
+from covec.store import lease
 from covec.store.files import Store
 from covec.store.promotion import promote_stored
 from covec.store.versions import list_versions, open_target
 from covec.train import jobs, train, update
+from covec.train.cluster import progress
 from covec.train.job.pruning import prune
 from release.scene import lines
 
@@ -43,6 +45,17 @@ class Writes:
         self.left, self.upset, self.is_dead, self.lock = -1, None, False, threading.Lock()
         for name in ("_put", "delete"):
             patch.setattr(Store, name, self.watching(getattr(Store, name)))
+        self.is_settled = threading.Event()
+
+        def busy_error(*arguments, original=lease.busy_error):
+            self.is_settled.set()
+            return original(*arguments)
+
+        patch.setattr(lease, "busy_error", busy_error)
+        # Writes that a timer makes would let the machine's speed decide which is the nth.
+        patch.setattr(lease, "HEARTBEAT_SECONDS", 1000)
+        patch.setattr(lease, "EXPIRY_SECONDS", 1000)
+        patch.setattr(progress, "_REPORT_SECONDS", 1000)
 
     def watching(self, write):
         def watched(store, key, *arguments, **options):
@@ -107,8 +120,11 @@ class Life:
         print(f"{name}, with {upset} at write {at}")
 
         def meet():
+            """Go on once the rival has ended, or has been refused a lease that we hold."""
+            self.writes.is_settled = is_settled = threading.Event()
             rivals.append(pool.submit(getattr(self, upset)))
-            wait(rivals, 0.3)  # unless it is waiting for us
+            rivals[0].add_done_callback(lambda _: is_settled.set())
+            is_settled.wait()
 
         if upset != "nothing":
             self.writes.upset, self.writes.left = self.writes.kill if upset == "kill" else meet, at

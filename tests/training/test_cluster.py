@@ -3,8 +3,8 @@
 import gzip
 import json
 import os
-import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,11 +13,11 @@ import trustme
 from distributed import Client
 from moto.server import ThreadedMotoServer
 
+import stalling
 from clusters import DaskProcesses, until
 from corpora import bits, snapshot, topical_lines
 from covec.contract.errors import BadInputError
 from covec.store.files import Store
-from covec.store.jobs import JobRecord
 from covec.train import Job, train
 from covec.train.cluster.cache import cache_of
 from covec.train.counting.stages import make_counts
@@ -25,6 +25,7 @@ from covec.train.kinds import windows
 
 SETTINGS = {"dim": 8, "min_count": 1, "sweeps": 4, "tolerance": 0}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]
+STALLING_COVEC = [sys.executable, stalling.__file__]
 
 
 @pytest.fixture(scope="module")
@@ -46,21 +47,14 @@ def reference(corpus, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with DaskProcesses(tmp_path_factory.mktemp("cluster"), workers=3) as processes:
+    folder = tmp_path_factory.mktemp("cluster")
+    with DaskProcesses(folder, workers=3, preload=stalling.__file__) as processes:
         processes.await_workers()
         yield processes
 
 
-def await_stage(store, stage):
-    """Until the job is in the stage or past it."""
-
-    def reached():
-        status = JobRecord(Store(store), "job").saved_status()
-        if stage == "sweeps":
-            return len(Store(store).numbers("scratch/job/checkpoints")) > 2
-        return status and (status.stage == stage or stage in status.seconds)
-
-    until(reached)
+def await_stall(store):
+    until(lambda: stalling.has_stalled(store))
 
 
 def test_three_workers_give_the_same_bits_as_one(corpus, store, cluster, reference):
@@ -70,13 +64,16 @@ def test_three_workers_give_the_same_bits_as_one(corpus, store, cluster, referen
 
 def test_a_detached_job_is_watched_cancelled_and_resumed(covec, corpus, store, cluster, reference):
     command = "train", corpus, "--store", store, "--scheduler", cluster.address, *FLAGS
+    stalling.stall_in(store, "count")
     assert covec(*command, "--detach", "--job-id", "job").stdout == "job\n"
+    await_stall(store)
     assert covec(*command).returncode == 3
     assert covec(*command, "--detach", "--job-id", "job").stdout == "job\n"
     assert covec("cancel", store).returncode == 0
     assert json.loads(covec("jobs", store, "--json").stdout)[0]["state"] == "cancelled"
     assert covec("wait", store).returncode == 1
 
+    stalling.stall_in(store, None)
     assert covec("resume", store, "--scheduler", cluster.address, "--detach").stdout == "job\n"
     assert json.loads(covec(*command, "--job-id", "job", "--json").stdout)["version"] == 1
     assert covec("wait", store, "job").returncode == 0
@@ -97,19 +94,21 @@ def test_whoever_waits_for_a_detached_job_gets_its_notices(covec, store, cluster
     assert "--corpus-format jsonl" in covec("wait", store).stderr
 
 
-def test_killing_the_submitter_in_each_stage_loses_nothing(
-    covec_command, corpus, store, cluster, reference
-):
-    command = [*covec_command, "train", corpus, "--store", store, *FLAGS, "--job-id", "job"]
+def test_killing_the_submitter_in_each_stage_loses_nothing(corpus, store, cluster, reference):
+    command = [*STALLING_COVEC, "train", corpus, "--store", store, *FLAGS, "--job-id", "job"]
     command += ["--scheduler", cluster.address]
     finished = {}
     for stage in ("tokenise", "vocabulary", "count", "sweeps"):
+        stalling.stall_in(store, stage)
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as submitter:
-            await_stage(store, stage)
-            submitter.kill()
+            try:
+                await_stall(store)
+            finally:
+                submitter.kill()
         assert Job(store).status().state == "interrupted"
         if stage == "vocabulary":
             finished = snapshot(store / "tokens")
+    stalling.stall_in(store, None)
     output = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Resuming after" in output.stderr
     assert "Sweep 1:" not in output.stderr
@@ -118,28 +117,35 @@ def test_killing_the_submitter_in_each_stage_loses_nothing(
 
 
 def test_a_detached_job_outlives_its_workers_and_uses_new_ones(corpus, store, tmp_path, reference):
-    with DaskProcesses(tmp_path / "cluster", workers=1) as cluster:
+    with DaskProcesses(tmp_path / "cluster", workers=1, preload=stalling.__file__) as cluster:
+        stalling.stall_in(store, "tokenise")
         options = {"scheduler": cluster.address, "detach": True, "job_id": "job"}
         job = train(corpus, store=store, **options, **SETTINGS)
-        for stage in ("tokenise", "count", "sweeps"):
-            await_stage(store, stage)
+        for next_stage in ("count", "sweeps", None):
+            await_stall(store)
             cluster.workers[-1].kill()  # the only one, so it holds the driver too
             cluster.workers[-1].wait()
+            stalling.stall_in(store, next_stage)
             cluster.add_worker()
-            cluster.await_workers()
+        until(lambda: job.status().is_finished)  # `wait` allows a driver only so long to restart
         assert job.wait().version == 1
     assert bits(store) == reference
 
 
 def test_killing_the_scheduler_interrupts_a_job_that_then_resumes(
-    covec_command, corpus, store, tmp_path, reference
+    corpus, store, tmp_path, reference
 ):
     with DaskProcesses(tmp_path / "cluster", workers=1) as cluster:
-        command = [*covec_command, "train", corpus, "--store", store, *FLAGS, "--job-id", "job"]
+        command = [*STALLING_COVEC, "train", corpus, "--store", store, *FLAGS, "--job-id", "job"]
         command += ["--scheduler", cluster.address]
+        stalling.stall_in(store, "sweeps")
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as submitter:
-            await_stage(store, "sweeps")
-            cluster.scheduler.send_signal(signal.SIGKILL)
+            try:
+                await_stall(store)
+                cluster.scheduler.kill()
+                cluster.scheduler.wait()
+            finally:
+                stalling.stall_in(store, None)
             errors = submitter.communicate()[1]
     assert submitter.returncode == 75
     assert "resume" in errors.splitlines()[-1]
