@@ -12,7 +12,7 @@ from covec.store.files import Store
 from covec.store.versions import open_target
 from covec.train import train, update
 from covec.train.features import spelling
-from covec.train.features.ngrams import choose_common, look_up
+from covec.train.features.ngrams import choose_ngrams, look_up
 
 STEMS = ["walk", "paint", "cook", "hunt", "plant", "sing", "climb", "print"]
 ENDINGS = ["", "s", "ed", "ing", "er", "ers", "able"]
@@ -147,19 +147,19 @@ def test_with_no_common_ngram_the_vectors_are_of_length_one(client, store):
 
 def test_ngrams_are_those_that_a_query_slices_from_any_characters(store):
     rng, opened = np.random.default_rng(0), Store(store)
-    letters = ["a", "<", ">", "\0", "é", "\U0010ffff"]
-    words = ["".join(letters[at] for at in rng.integers(6, size=n % 12)) for n in range(3000)]
+    letters = ["a", "<", ">", "\0", "é", "\U0010ffff", "中", "𠮷"]
+    words = ["".join(letters[at] for at in rng.integers(8, size=n % 12)) for n in range(3000)]
     words += ["a" * n for n in range(5, 12)]
     listed = write_array(opened, "scratch/words", np.array(words, TEXT))
-    common = choose_common(opened, "scratch", listed, (1000, len(words)))
+    common = choose_ngrams(opened, "scratch", listed, (1000, len(words)), True)
     ngrams = common.spelled_out(opened).tolist()
     having = Counter(ngram for word in words[1000:] for ngram in ngrams_of(word))
     assert sorted(ngrams) == sorted(ngram for ngram in having if having[ngram] >= 5)
-    assert {len(ngram) for ngram in ngrams} == {3, 4, 5, 6}
+    assert {len(ngram) for ngram in ngrams} == {1, 3, 4, 5, 6}
 
     ordered = [words[1000 + at] for at in read_array(opened, common.order)]
     others = look_up(opened, "scratch", listed, (0, 1000), common)
     for own, rows in ((ordered, common.rows), (words[:1000], others)):
-        indptr, ids = rows.read(opened)
+        indptr, ids, _ = rows.read(opened)
         found = [sorted(ngrams[at] for at in row) for row in np.split(ids, indptr[1:-1])]
         assert found == [sorted(g for g in ngrams_of(word) if having[g] >= 5) for word in own]

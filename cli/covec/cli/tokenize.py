@@ -45,7 +45,8 @@ def tokenize(corpus: tuple[str, ...], **options: object) -> None:
     def pieces() -> Iterator["TokenPiece"]:
         too_long = nulls = 0
         with once_each():
-            tokenizer, piped = suited_to_files(chosen, stored, reading), standard_input(reading)
+            tokenizer = suited_to_files(chosen, stored, reading)
+            piped = standard_input(reading, tokenizer.is_verbatim)
             if stored != files:
                 tokenizer, piped = suited_to_stream(tokenizer, piped)
             for file in files:

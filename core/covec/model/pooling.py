@@ -4,14 +4,13 @@ mean:      Σ v / n
 weighted:  Σ w·(z + g·s), scaled to length one, where for each token
            z is its vector, centred and whitened over running text,
            w = log(1 + 0.02 / (p + 10⁻⁶)) falls with its share p of the corpus,
-           s is a fixed random direction for its stem, so that equal words count for more than
-           related ones, and g is how much of that a text of this length takes.
+           s is a fixed random direction for its stem or its Chinese characters (`lexical`), and
+           g is how much of that a text of this length takes.
 
 Users keep these vectors, so a change to any of this needs a new name for the pooling.
 """
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any, NamedTuple, get_args
 
@@ -23,6 +22,12 @@ from covec.contract.errors import BadInputError
 from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix, unit
 from covec.model.lazy import lazy
+from covec.model.lexical import (
+    CharacterDirections,
+    StemDirections,
+    hashed_directions,
+    rarity_weights,
+)
 from covec.model.spelling import Spelling
 from covec.model.sums import weighted_sums
 from covec.model.tables import Tables
@@ -31,10 +36,6 @@ from covec.model.vocabulary import MISSING
 from covec.model.whitening import fit_whitening, frequencies, whitening_of
 from covec.text.bulk import Split
 
-Bits = NDArray[np.uint8]  # a row of packed bits for each key
-
-_COMMON, _RARE = 0.02, 1e-6  # the shares of the corpus between which a weight changes most
-_STEM_LENGTH = 4
 _SENTENCE_TOKENS, _STEM_WEIGHT = 10, 1.25  # where stems count most, and how much
 _STAND_IN_LENGTH = 0.7  # of the direction that stands for a token with no vector
 
@@ -97,25 +98,6 @@ def _key_ranges(split: Split, most_keys: int) -> Iterator[Split]:
         yield Split(keys[first : first + most_keys], places[at] - first, at.searchsorted(starts))
 
 
-def _signs(names: Iterable[str], dim: int) -> Bits:
-    """Random bits for each name, the same on every machine and in every release."""
-    size = -(-dim // 8)
-    digests = [hashlib.shake_128(name.encode(errors="replace")).digest(size) for name in names]
-    return np.frombuffer(b"".join(digests), np.uint8).reshape(-1, size)
-
-
-def _directions(signs: Bits, dim: int) -> Matrix:
-    """Unit vectors whose coordinates have these signs."""
-    directions = np.unpackbits(signs, axis=1, count=dim) - np.float32(0.5)
-    directions *= 2 / dim**0.5
-    return directions
-
-
-def _stem(key: str) -> str:
-    # Numbers, codes and phrases differ at their ends, so they stay whole.
-    return key[:_STEM_LENGTH].lower() if key.isalpha() else key
-
-
 def _stem_weights(tokens: NDArray[np.int64]) -> Matrix:
     """Most for a sentence: a word or two asks for a meaning, and many stems add up to noise."""
     length = tokens / _SENTENCE_TOKENS
@@ -127,7 +109,7 @@ class Pooler:
         self._tables, self._space = tables, space
 
     def warm(self) -> None:
-        _ = self._weights, self._whitening
+        _ = self._weights, self._whitening, self._characters
 
     def embed(self, texts: list[str], pooling: Pooling, spelling: bool) -> Embedding:
         speller, version = self._speller(pooling, spelling), self._tables.version
@@ -146,6 +128,13 @@ class Pooler:
                     sums.stems * _stem_weights(sums.tokens)[:, None] + sums.vectors
                 )
         return Embedding(vectors, known > 0, sizes, known, spelled, version.number, self._space)
+
+    def word_rows(self, words: list[str]) -> Matrix:
+        """What each of these keys adds to the weighted vector of a sentence: w·(z + g·s)."""
+        places = np.arange(len(words) + 1)
+        split = Split(words, places[:-1].astype(np.int32), places)
+        sums = self._weighted_sums(self._look_up(split, None))
+        return sums.vectors + np.float32(_STEM_WEIGHT) * sums.stems
 
     def weigh(self, text: str, pooling: Pooling, spelling: bool) -> list[TokenWeight]:
         speller, split = self._speller(pooling, spelling), self._split([text])
@@ -194,34 +183,29 @@ class Pooler:
         # Equal names and numbers still match. The space parts these from the stems' directions.
         bare = np.flatnonzero(~(tokens.known | tokens.spelled))
         names = [f" {tokens.keys[place]}" for place in bare.tolist()]
-        rows[bare] = _STAND_IN_LENGTH * _directions(_signs(names, dim), dim)
-        stems = tokens.total(_directions(self._stem_signs(tokens), dim), weights)
+        rows[bare] = _STAND_IN_LENGTH * hashed_directions(names, dim)
+        directions = self._stems.of(tokens.keys, tokens.ids)
+        if self._characters:
+            has_characters, sums = self._characters.of(tokens.keys)
+            directions[has_characters] = sums / weights[has_characters, None]
+        stems = tokens.total(directions, weights)
         return _Sums(*tokens.counts(), tokens.total(rows, weights), stems)
 
-    def _stem_signs(self, tokens: _Tokens) -> Bits:
-        kept, is_kept = self._kept_signs
-        new = np.flatnonzero(~is_kept[tokens.ids])
-        signs = kept[tokens.ids]
-        stems = (_stem(tokens.keys[place]) for place in new.tolist())
-        signs[new] = _signs(stems, self._tables.version.dim)
-        new = new[tokens.known[new]]
-        kept[tokens.ids[new]] = signs[new]
-        is_kept[tokens.ids[new]] = True  # last, for other threads
-        return signs
+    @lazy
+    def _stems(self) -> StemDirections:
+        return StemDirections(self._tables.version.size, self._tables.version.dim)
 
     @lazy
-    def _kept_signs(self) -> tuple[Bits, NDArray[np.bool_]]:
-        """Those of the words met so far. The last row, where MISSING leads, is never filled."""
-        rows, dim = self._tables.version.size + 1, self._tables.version.dim
-        return np.zeros((rows, -(-dim // 8)), np.uint8), np.zeros(rows, np.bool_)
+    def _characters(self) -> CharacterDirections | None:
+        vocabulary, version = self._tables.vocabulary, self._tables.version
+        if not vocabulary.tokenizer.segments:
+            return None
+        return CharacterDirections(vocabulary.words, frequencies(version), version.dim)
 
     @lazy
     def _weights(self) -> Matrix:
-        """For each word, and last, where MISSING leads, for one as rare as the rarest."""
-        shares = frequencies(self._tables.version)
-        rarest = shares[shares > 0].min()
-        shares = np.append(shares, 0).clip(rarest)
-        return np.log1p(_COMMON / (shares + _RARE)).astype(np.float32)
+        """For each word, and last, where MISSING leads, for an unknown one."""
+        return rarity_weights(frequencies(self._tables.version))
 
     @lazy
     def _whitening(self) -> Matrix:

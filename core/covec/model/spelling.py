@@ -10,20 +10,22 @@ from numpy.typing import NDArray
 from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix
 from covec.model.sums import weighted_sums
+from covec.text.segmentation import ideographs
 
-_SIZES = range(3, 7)
+NGRAM_SIZES = range(3, 7)
 _WORDS_AT_ONCE = 512  # the longest word has 1,000 n-grams
 
 
 @lru_cache(maxsize=64)
 def _slices(length: int) -> list[slice]:
-    return [slice(i, i + size) for size in _SIZES for i in range(length - size + 1)]
+    return [slice(i, i + size) for size in NGRAM_SIZES for i in range(length - size + 1)]
 
 
 def ngrams_of(word: str) -> list[str]:
-    """The distinct slices of 3 to 6 characters, with marks for the word's ends."""
+    """The distinct slices of 3 to 6 characters, with marks for the word's ends, and then its
+    Chinese characters. Only a version that segments text has vectors for those."""
     marked = f"<{word}>"
-    return list(dict.fromkeys(map(marked.__getitem__, _slices(len(marked)))))
+    return list(dict.fromkeys([*map(marked.__getitem__, _slices(len(marked))), *ideographs(word)]))
 
 
 class Spelling:

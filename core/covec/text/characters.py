@@ -23,7 +23,7 @@ _VARIANT = (
 _CURSIVE, _VIRAMA = r"[\p{jt=D}\p{jt=R}\p{jt=L}]\p{M}*", r"\p{ccc=Virama}"
 _IDLE_JOINER = rf"(?<!{_CURSIVE}|{_VIRAMA})[{JOINERS}](?!{_VIRAMA})"
 
-_SPECIAL = regex.compile(rf"[{_ORNAMENT}{_VARIANT}{JOINERS}]|^\p{{M}}", regex.V1)
+_SPECIAL = regex.compile(rf"[{_ORNAMENT}{_VARIANT}{JOINERS}]|(?<![^ ])\p{{M}}", regex.V1)
 _ORNAMENTS = regex.compile(_ORNAMENT, regex.V1)
 _VARIANTS = regex.compile(_VARIANT, regex.V1)
 _LEFT_OVER = regex.compile(rf"^[\p{{M}}{JOINERS}]+|[{JOINERS}]+$|{_IDLE_JOINER}", regex.V1)
@@ -37,12 +37,17 @@ def _usual_form(variant: str) -> str:
     return usual if _WORD.fullmatch(usual) else variant  # ⑴ would bring brackets into a word
 
 
+def is_plain(runs: str) -> bool:
+    """True only if `plain_spelling` would change none of these runs, parted by spaces."""
+    return unicodedata.is_normalized("NFKC", runs) and not _SPECIAL.search(runs)
+
+
 def plain_spelling(run: str) -> str:
     """A run of word characters in NFC, without what is invisible or only typography.
 
     Empty if nothing else is left, as of the variation selector after an emoji.
     """
-    if not unicodedata.is_normalized("NFKC", run) or _SPECIAL.search(run):
+    if not is_plain(run):
         run = unicodedata.normalize("NFD", run)
         run = _ORNAMENTS.sub("", _VARIANTS.sub(lambda found: _usual_form(found[0]), run))
         run = _LEFT_OVER.sub("", unicodedata.normalize("NFD", run))

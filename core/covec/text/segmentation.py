@@ -17,6 +17,7 @@ _CJK_WORD_LENGTH, _SOUTHEAST_ASIAN_WORD_LENGTH = 3.5, 5.5
 _INNER = rf"[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]"
 _UNSPACED_RUN = regex.compile(f"({UNSPACED_LETTER}{_INNER}*+)", regex.V1)
 _SPACE_BETWEEN = regex.compile(rf"(?<={_INNER})[ \t\u200b\u3000]++(?={UNSPACED_LETTER})", regex.V1)
+_IDEOGRAPH = regex.compile(r"\p{Ideographic}")
 _CJK = regex.compile(CJK_LETTER, regex.V1)
 _SOUTHEAST_ASIAN = regex.compile(_SOUTHEAST_ASIAN_LETTER, regex.V1)
 
@@ -27,6 +28,11 @@ def icu_version() -> str:
 
 def has_unspaced(text: str) -> bool:
     return not text.isascii() and bool(_UNSPACED_RUN.search(text))
+
+
+def ideographs(text: str) -> list[str]:
+    """The Chinese characters in a text. Unlike a letter, each has a meaning of its own."""
+    return [] if text.isascii() else _IDEOGRAPH.findall(text)
 
 
 def segment(runs: list[str]) -> list[str]:

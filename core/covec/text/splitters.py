@@ -7,7 +7,7 @@ from typing import Protocol
 
 import regex
 
-from covec.text.characters import JOINERS, WORD_CHARACTER, lower_case, plain_spelling
+from covec.text.characters import JOINERS, WORD_CHARACTER, is_plain, lower_case, plain_spelling
 from covec.text.segmentation import UNSPACED_LETTER, segment
 
 MAX_TOKEN_LENGTH = 256  # characters; longer tokens are dropped
@@ -84,9 +84,12 @@ class Words(_Runs):
         return list(map(lower_case, tokens)) if self.lowers_case else tokens
 
     def cased_tokens(self, text: str) -> list[str]:
+        runs = self._run.findall(text)
+        if is_plain(" ".join(runs)):
+            return runs
         tokens = (
             run if run.isascii() or len(run) >= MAX_RUN_LENGTH else plain_spelling(run)
-            for run in self._run.findall(text)
+            for run in runs
         )
         return list(filter(None, tokens))
 

@@ -1,7 +1,7 @@
 """Numbering the character n-grams of words.
 
-An n-gram's key is exact. That of three characters holds their code points, and a longer one's
-holds the number of the n-gram that it extends, and the last code point.
+An n-gram's key is exact. That of up to three characters holds their code points, and a longer
+one's holds the number of the n-gram that it extends, and the last code point.
 """
 
 import numpy as np
@@ -57,9 +57,8 @@ def list_by_word(found: Numbers, ends: Keys, last: Numbers, indptr: Keys, ngrams
         for at in range(start, ends[word]):
             for size in range(len(found)):
                 ngram = found[size, at]
-                if ngram == NONE:
-                    break
-                ngrams[count] = ngram
-                count += last[ngram] != word
-                last[ngram] = word
+                if ngram != NONE:
+                    ngrams[count] = ngram
+                    count += last[ngram] != word
+                    last[ngram] = word
         indptr[word + 1], start = count, ends[word]

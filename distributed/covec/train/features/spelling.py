@@ -92,7 +92,9 @@ def _choose_blend(
     else:
         log.info("Words that are spelled alike are not used alike here, so spelling weighs little")
         shares = _NAME_SHARE, _NAME_SHARE, _NAME_SHARE, 0
-    return Blend(*(float(f"{full * share:.3g}") for share in shares))
+    # Characters place rare and unknown words well, but a name's say little about it.
+    ideographic = [_NAME_SHARE] if counts.tokenizer.segments else []
+    return Blend(*(float(f"{full * share:.3g}") for share in (*shares, *ideographic)))
 
 
 def _spans(words: NDArray[Any]) -> list[Span]:

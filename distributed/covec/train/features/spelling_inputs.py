@@ -13,8 +13,8 @@ from covec.model.reported import from_factors
 from covec.store.arrays import ArrayRef
 from covec.store.files import Store
 from covec.train.cluster.tasks import Runner
-from covec.train.features.ngrams import Common, choose_common, look_up
-from covec.train.features.regression import FeatureRows, Features, Span
+from covec.train.features.ngrams import NgramTable, choose_ngrams, look_up
+from covec.train.features.regression import Features, Span
 from covec.train.features.regression_kernels import Floats
 from covec.train.features.targets import Targets, write_tile
 from covec.train.solver.factors import read_rows
@@ -26,7 +26,7 @@ _MOST_TILES = 4  # of a small vocabulary: each costs every later task a read
 
 @dataclass(frozen=True)
 class Inputs:
-    common: Common
+    common: NgramTable
     features: Features
     targets: Targets
 
@@ -71,13 +71,12 @@ def store_inputs(
     if stored := store.find(f"{folder}/inputs.json", Inputs):
         return stored
     # Choosing the n-grams is a single task, so the other cores make the targets meanwhile.
-    calls: list[tuple] = [(choose_common, folder, words, spans[0])]
+    calls: list[tuple] = [(choose_ngrams, folder, words, spans[0], fit.counts.tokenizer.segments)]
     for rows in _tiles(fit, runner.budget.cluster_threads):
         calls.append((_write_unit_vectors, folder, rows, fit.vectors_kind, dim))
     runner.progress.expect(len(calls))
     common, *tiles = runner.run(_perform, calls)
     later = runner.run_once(look_up, [(folder, words, span, common) for span in spans[1:]])
-    rows_by_span = [FeatureRows(each.indptr, each.ngrams) for each in (common.rows, *later)]
-    features = Features(common.keys.length, spans, rows_by_span, common.order)
+    features = Features(common.keys.length, spans, [common.rows, *later], common.order)
     inputs = Inputs(common, features, Targets(words.length, dim, tiles))
     return store.settle(f"{folder}/inputs.json", inputs)

@@ -42,18 +42,21 @@ class Source(NamedTuple):
         return head[:length], self._replace(rows=chain(taken, self.rows))
 
 
-def file_source(file: InputFile) -> Source:
+def file_source(file: InputFile, as_items: bool = False) -> Source:
+    """`as_items` is for a tokeniser that splits at white space only: see `texts.read_rows`."""
     if texts.is_table(file):
-        return Source(file.name, texts.read_rows(file))
-    return Source(file.name, texts.plain_text(file), is_plain=True, ends_line=file.stop is None)
+        return Source(file.name, texts.read_rows(file, as_items=as_items))
+    blocks = texts.plain_text(file, as_items=as_items)
+    return Source(file.name, blocks, is_plain=True, ends_line=file.stop is None)
 
 
-def python_source(rows: Iterable[object]) -> Source:
-    return Source("the corpus", texts.python_rows(rows))
+def python_source(rows: Iterable[object], as_items: bool = False) -> Source:
+    return Source("the corpus", texts.python_rows(rows, as_items=as_items))
 
 
-def standard_input(reading: Reading) -> Iterator[Source]:
-    return map(file_source, open_part(FoundFile(STANDARD_STREAM, 0, ""), None, reading))
+def standard_input(reading: Reading, as_items: bool) -> Iterator[Source]:
+    files = open_part(FoundFile(STANDARD_STREAM, 0, ""), None, reading)
+    return (file_source(file, as_items) for file in files)
 
 
 def read_sources(sources: Iterable[Source], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
@@ -65,15 +68,15 @@ def read_part(
 ) -> Iterator[TokenPiece]:
     """A part's pieces, if it has any. Those of all parts, in order, are the file's tokens."""
     files = open_part(found, part, reading, may_cut_lines=tokenizer.may_cut_lines)
-    return read_sources(map(file_source, files), tokenizer)
+    return read_sources((file_source(file, tokenizer.is_verbatim) for file in files), tokenizer)
 
 
 def read_rows(rows: Iterable[object], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
-    return read_sources([python_source(rows)], tokenizer)
+    return read_sources([python_source(rows, tokenizer.is_verbatim)], tokenizer)
 
 
 def blocks_of(file: InputFile, tokenizer: Tokenizer) -> Iterator[TokenBlock]:
-    return _blocks(file_source(file), tokenizer)
+    return _blocks(file_source(file, tokenizer.is_verbatim), tokenizer)
 
 
 def _blocks(source: Source, tokenizer: Tokenizer) -> Iterator[TokenBlock]:

@@ -37,8 +37,12 @@ def tokenise_stream(
         write, whole = dask.delayed(_write_rows), dask.delayed(_reader(request), traverse=False)
         parts = client.gather(client.compute([write(store, name, p, whole) for p in partitions]))
     else:
-        is_piped = stream is STANDARD_INPUT
-        sources = standard_input(request.reading) if is_piped else iter([python_source(stream)])
+        is_piped, as_items = stream is STANDARD_INPUT, request.tokenizer.is_verbatim
+        sources = (
+            standard_input(request.reading, as_items)
+            if is_piped
+            else iter([python_source(stream, as_items)])
+        )
         if may_adapt and isinstance(stream, list | tuple):
             request = replace(
                 request, tokenizer=request.tokenizer.suited_to(sample_of_rows(stream))
