@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test lint docs bench pins
 
 # CORPUS reaches the shell as a variable, so its text is never read as a command.
 demo: export DEMO_CORPUS := $(value CORPUS)
@@ -19,6 +19,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the command reference from the commands' help.
+docs: .venv/.installed
+	$(BIN)/python docs/generate_commands.py
 
 # Installs the peers that benchmarks/ runs. fastText needs a C++ compiler.
 bench: .venv/.installed

@@ -47,13 +47,42 @@ _MODULES = (
 )
 
 
+# The names of the commands for each task, in the order of `covec --help` and of the reference.
+SECTIONS = {
+    "Everyday": "train update predict neighbors embed serve explore demo",
+    "More queries": "lookup similarity analogy infer sets",
+    "Before training": "plan tokenize phrases count",
+    "Quality": "evaluate diff report explain",
+    "Stores and versions": "info versions sources promote prune index",
+    "Jobs": "jobs wait cancel resume",
+    "Other tools' files": "export import",
+    "Research": "regauge baseline",
+}
+
+
+def summary(command: click.Command) -> str:
+    """The first sentence of its help, however long."""
+    return command.get_short_help_str(limit=sys.maxsize)
+
+
+class _GroupedByTask(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in SECTIONS.items():
+            with formatter.section(task):
+                rows = [(name.ljust(width), summary(self.commands[name])) for name in names.split()]
+                formatter.write_dl(rows)
+
+
 @click.group(
+    cls=_GroupedByTask,
     commands=[command for module in _MODULES for command in module.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`covec COMMAND --help` lists a command's flags.",
 )
 @click.version_option(package_name="covec")
 def covec() -> None:
-    """Word embeddings from any amount of text, trained on Dask and served over gRPC."""
+    """Embeddings of words, documents and items, trained on Dask and served over gRPC and HTTP."""
 
 
 class _Notices(logging.Handler):
