@@ -4,15 +4,20 @@ import gzip
 import http.server
 import io
 import os
+import ssl
 import threading
 import uuid
 import zipfile
 
 import fsspec
 import pytest
+import s3fs
+import trustme
+import zstandard
 
 from covec.contract.errors import BadInputError, RetryableError
 from covec.io.listing import check_unchanged, find_files
+from covec.io.retries import is_transient
 
 
 @pytest.fixture
@@ -142,3 +147,45 @@ def test_failed_downloads(web, read):
     for path, message in ("busy", "503"), ("cut.txt", "stopped early"), ("cut.gz", "stopped early"):
         with pytest.raises(RetryableError, match=message):
             read(f"{url}/{path}")
+
+
+@pytest.fixture
+def untrusted():
+    """The address of a server whose certificate nobody trusts, and the connections that it got."""
+    context, connections = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+
+    class Server(http.server.HTTPServer):
+        def get_request(self):
+            connection, address = super().get_request()
+            connections.append(address)
+            return context.wrap_socket(connection, server_side=True), address
+
+    with Server(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"https://127.0.0.1:{server.server_port}", connections
+        server.shutdown()
+
+
+def test_a_refused_certificate_is_not_retried(untrusted, monkeypatch):
+    url, connections = untrusted
+    monkeypatch.setenv("COVEC_RETRY_SECONDS", "30")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with pytest.raises(BadInputError, match=r"certificate verify failed.*SSL_CERT_FILE"):
+        find_files([f"{url}/corpus.txt"])
+    assert len(connections) == 1
+    once = {"region_name": "us-east-1", "retries": {"total_max_attempts": 1}}
+    s3 = s3fs.S3FileSystem(endpoint_url=url, key="a", secret="b", config_kwargs=once)
+    s3.retries = 1
+    with pytest.raises(Exception, match="certificate verify failed") as failure:
+        s3.cat_file("bucket/corpus.txt")
+    assert not is_transient(failure.value)
+
+
+def test_zstd_with_the_largest_window(tmp_path, read):
+    parameters = zstandard.ZstdCompressionParameters(window_log=31, enable_ldm=True)
+    stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    packed = stream.compress(b"one two\n") + stream.flush()
+    assert zstandard.get_frame_parameters(packed).window_size == 2**31
+    (tmp_path / "dump.txt.zst").write_bytes(packed * 2)
+    assert read(tmp_path / "dump.txt.zst") == [["one", "two"]] * 2

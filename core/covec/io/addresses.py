@@ -14,7 +14,7 @@ from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
 from covec.contract.errors import BadInputError, CovecError, RetryableError
-from covec.io.retries import RetryingFileSystem, is_transient, retrying
+from covec.io.retries import RetryingFileSystem, is_tls_refusal, is_transient, retrying
 
 STANDARD_STREAM = "-"
 
@@ -46,7 +46,7 @@ def shown(address: str) -> str:
 
 
 def filesystem_of(url: str) -> tuple[Any, str]:
-    """A URL's fsspec file system, which retries what may pass, and its path there."""
+    """A URL's fsspec file system, which retries transient failures, and its path there."""
     import fsspec
 
     try:
@@ -80,6 +80,11 @@ def reaching(address: str) -> Iterator[None]:
     except Exception as error:  # each object store's client has exceptions of its own
         reason = getattr(error, "strerror", None) or getattr(error, "reason", error)
         reason = str(reason).replace(address, name)
+        if is_tls_refusal(error):
+            raise BadInputError(
+                f"cannot connect securely to {name} ({reason}); check the address, or name the "
+                "certificate's authority in SSL_CERT_FILE or, for S3, AWS_CA_BUNDLE"
+            ) from error
         if is_transient(error):
             raise RetryableError(f"cannot reach {name} ({reason}); try again later") from error
         raise BadInputError(

@@ -4,11 +4,21 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
+import zipfile
+import zlib
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ZIP = ".zip"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ZIP)
+# What a decompressor raises for content that is cut short, or is not of its kind.
+DAMAGE_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError)
 
 
 def compression_of(file_name: str) -> str | None:
@@ -19,11 +29,13 @@ def compression_of(file_name: str) -> str | None:
 def decompressing(stream: IO[bytes], compression: str) -> Any:
     if compression in (".bz2", ".xz"):
         return (bz2 if compression == ".bz2" else lzma).open(stream)
-    # Arrow inflates faster than gzip, and notices a truncated frame, unlike zstandard.
-    import pyarrow as pa
+    if compression == ".zst":
+        # `zstd --long=31` needs a window of 2 GB, which decoders allow only when asked.
+        limit = zstd.DecompressionParameter.window_log_max
+        return zstd.ZstdFile(stream, options={limit: limit.bounds()[1]})
+    import pyarrow as pa  # which inflates faster than the gzip module
 
-    codec = "gzip" if compression == ".gz" else "zstd"
-    return pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
+    return pa.CompressedInputStream(pa.PythonFile(stream, "r"), "gzip")
 
 
 def compressing(stream: IO[bytes], compression: str) -> Any:

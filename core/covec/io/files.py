@@ -2,14 +2,13 @@
 
 import codecs
 import io
-import lzma
 import os
+import posixpath
 import re
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -19,7 +18,8 @@ from typing import IO
 from covec.contract.errors import BadInputError
 from covec.io import content
 from covec.io.addresses import STANDARD_STREAM, file_name_of, open_stored, reaching, shown
-from covec.io.compression import ZIP, compression_of, decompressing
+from covec.io.compression import DAMAGE_ERRORS, ZIP, compression_of, decompressing
+from covec.io.lakehouse import check_lakehouse_files
 from covec.io.listing import marker_in, skipped_names
 from covec.io.notices import notify
 from covec.settings.corpus_formats import FORMAT_BY_NAME, FORMAT_BY_SUFFIX
@@ -89,7 +89,7 @@ class InputFile:
         with reaching(self.address):
             try:
                 yield
-            except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+            except DAMAGE_ERRORS as error:
                 if self.compression is None or is_failure_to_read(error):
                     raise
                 raise BadInputError(
@@ -271,10 +271,22 @@ def members(file: InputFile) -> Iterator[InputFile]:
         names = sorted(member.filename for member in archive.infolist() if not member.is_dir())
         if skipped := sorted(set(filter(None, map(marker_in, names)))):
             notify(file.name, f"skipped {skipped_names(skipped)}")
+        data = [name for name in names if not marker_in(name)]
+        if any(name.endswith(".parquet") for name in data):
+            data = _without_lakehouse_metadata(file, whole, data)
+        wanted = set(data)
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
-            if not (member.is_dir() or marker_in(member.filename)):
+            if member.filename in wanted:
                 with _open_member(file, archive, member) as opened:
                     yield opened
+
+
+def _without_lakehouse_metadata(file: InputFile, archive: IO[bytes], names: list[str]) -> list[str]:
+    from fsspec.implementations.zip import ZipFileSystem
+
+    filesystem = ZipFileSystem(nullcontext(archive))  # which would otherwise close it
+    metadata = check_lakehouse_files(filesystem, names, f"{file.name}/", in_archive=True)
+    return [name for name in names if posixpath.dirname(name) not in metadata]
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import glob
 import logging
 import os
+import posixpath
 import re
 import stat
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -22,10 +24,12 @@ from covec.io.addresses import (
     shown,
 )
 from covec.io.compression import compression_of
+from covec.io.lakehouse import check_lakehouse_files
 from covec.settings.declaring import Location
 
 _UNSTAMPED = "unstamped:"
 _STAMP_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "mtime", "created")
+_HOST = re.compile(r"([\w+]+://[^/]*)?")
 # What Hadoop, Spark, Delta Lake, Python and desktops leave beside data.
 _MARKER = re.compile(
     r"_(success|failure|failed|done|temporary|manifest|(common_|spark_)?metadata|delta_log"
@@ -96,7 +100,28 @@ def find_files(names: Sequence[Location], *, outside: str | None = None) -> list
             )
     if search.skipped:
         log.warning("Skipped %s", skipped_names(sorted(search.skipped)))
-    return list(found.values())
+    if len(items) == len(found) == 1 and absolute(items[0]) == files[0].address:
+        return files  # one file by its own name, whatever table it may belong to
+    return _without_lakehouse_metadata(list(found.values()))
+
+
+def _without_lakehouse_metadata(files: list[FoundFile]) -> list[FoundFile]:
+    """Also refuses the files of a table that has dead rows."""
+    by_host = defaultdict(list)
+    for file in files:
+        if not is_http(file.address) and "::" not in file.address:
+            by_host[_HOST.match(file.address)[0]].append(file.address)  # type: ignore[index]
+    metadata: set[str] = set()
+    for addresses in by_host.values():
+        if any(address.endswith(".parquet") for address in addresses):
+            first = addresses[0].replace(os.sep, "/")
+            with reaching(first):
+                filesystem, path = filesystem_of(first)
+                prefix = first.removesuffix(path)
+                paths = (each.replace(os.sep, "/").removeprefix(prefix) for each in addresses)
+                folders = check_lakehouse_files(filesystem, paths, shown(prefix))
+            metadata |= {prefix + folder for folder in folders}
+    return [f for f in files if posixpath.dirname(f.address.replace(os.sep, "/")) not in metadata]
 
 
 def check_unchanged(file: FoundFile) -> None:

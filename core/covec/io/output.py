@@ -15,6 +15,7 @@ from covec.io.addresses import STANDARD_STREAM, absolute, file_name_of, filesyst
 from covec.io.compression import ZIP, compressing, compression_of
 from covec.io.retries import is_transient
 from covec.io.syncing import sync
+from covec.io.termination import cleaning_up_on_termination
 from covec.settings.declaring import Location
 
 _NOT_TEXT = re.compile(r'\s*("|[=@].|[-+](?![0-9]*\.?[0-9]+\Z).)', re.DOTALL)
@@ -42,7 +43,7 @@ def _naming_failures(address: str, kind: type[Exception] = OSError) -> Iterator[
 
 
 @contextlib.contextmanager
-def _fill(path: Path, address: str) -> Iterator[IO[bytes]]:
+def _writing(path: Path, address: str) -> Iterator[IO[bytes]]:
     compression = compression_of(file_name_of(address))
     with path.open("wb") as file:
         if compression is None or compression == ZIP:
@@ -52,7 +53,7 @@ def _fill(path: Path, address: str) -> Iterator[IO[bytes]]:
                 yield stream
 
 
-def _beside(target: Path) -> Path:
+def _temporary_sibling(target: Path) -> Path:
     return target.with_name(f".covec-{uuid.uuid4().hex[:12]}.partial")
 
 
@@ -61,7 +62,7 @@ def whole_file(location: Location) -> Iterator[IO[bytes]]:
     """A file to fill, compressed as its name says, that replaces a path or URL on success."""
     address = os.fspath(location)
     path = absolute(address)
-    with _naming_failures(address):
+    with cleaning_up_on_termination(), _naming_failures(address):
         if address in (STANDARD_STREAM, "/dev/stdout"):
             with open(1, "wb", closefd=False) as file:
                 yield file
@@ -69,19 +70,19 @@ def whole_file(location: Location) -> Iterator[IO[bytes]]:
             with _naming_failures(address, Exception):
                 filesystem, path = filesystem_of(address)
             with tempfile.TemporaryDirectory(prefix="covec-") as scratch:
-                with _fill(Path(scratch, "export"), address) as file:
+                with _writing(Path(scratch, "export"), address) as file:
                     yield file
                 # Each object store's client has exceptions of its own.
                 with _naming_failures(address, Exception):
                     filesystem.put_file(os.path.join(scratch, "export"), path)
         elif os.path.exists(path) and not os.path.isfile(path):
-            with _fill(Path(path), address) as file:  # a pipe or a device must not be replaced
+            with _writing(Path(path), address) as file:  # a pipe or a device must not be replaced
                 yield file
         else:
             target = Path(path).resolve()
-            draft = _beside(target)
+            draft = _temporary_sibling(target)
             try:
-                with _fill(draft, address) as file:
+                with _writing(draft, address) as file:
                     yield file
                 sync(draft)
                 if target.exists():
@@ -98,10 +99,10 @@ def whole_folder(address: str, names: Collection[str]) -> Iterator[Path]:
     if "://" in address:
         raise BadInputError("this format is a folder of files; give a local path for it")
     target = Path(address).expanduser().resolve()
-    with _naming_failures(address):
+    with cleaning_up_on_termination(), _naming_failures(address):
         if target.exists() and (not target.is_dir() or set(os.listdir(target)) - set(names)):
             raise BadInputError(f"{address} holds something else; name a new folder")
-        draft, replaced = _beside(target), _beside(target)
+        draft, replaced = _temporary_sibling(target), _temporary_sibling(target)
         draft.mkdir()
         try:
             yield draft

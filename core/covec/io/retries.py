@@ -1,4 +1,4 @@
-"""Which failures of a remote store or server may pass, and how long they are waited out."""
+"""Which failures of a remote store or server are transient, and how they are retried."""
 
 import logging
 import math
@@ -17,11 +17,22 @@ T = TypeVar("T")
 _FIRST_PAUSE = 0.1  # seconds
 _LONGEST_PAUSE = 8.0
 # Each client library has exceptions of its own, and none may be imported here.
-_PASSING_KINDS = re.compile(
+_TRANSIENT_KINDS = re.compile(
     "Connection|Timeout|URLError|HTTPException|HTTPClientError|IncompleteRead|ClientPayloadError"
     "|ServiceRe(quest|sponse)Error"
 )
-_PASSING_S3_CODES = {"SlowDown", "RequestTimeout", "ConditionalRequestConflict", "OperationAborted"}
+_TRANSIENT_S3_CODES = {
+    "SlowDown",
+    "RequestTimeout",
+    "ConditionalRequestConflict",
+    "OperationAborted",
+}
+
+# Libraries wrap a failed TLS handshake in a connection error, and some keep only its text.
+_TLS_REFUSAL = re.compile(
+    r"CERTIFICATE_VERIFY_FAILED|CERTIFICATE_REQUIRED|WRONG_VERSION_NUMBER"
+    r"|ALERT_(UNKNOWN_CA|\w*CERTIFICATE)|certificate verify failed"
+)
 
 _given_up: dict[str, float] = {}  # when, for each host or bucket
 
@@ -49,17 +60,24 @@ def http_status(error: BaseException) -> int | None:
     return None
 
 
+def is_tls_refusal(error: BaseException) -> bool:
+    """Whether a certificate or the protocol was refused, which no retry will change."""
+    return any(_TLS_REFUSAL.search(str(each)) for each in _chain(error))
+
+
 def is_transient(error: BaseException) -> bool:
     """Whether the same request may work later."""
-    if any(_s3_reply(each, "Error", "Code") in _PASSING_S3_CODES for each in _chain(error)):
+    if is_tls_refusal(error):
+        return False
+    if any(_s3_reply(each, "Error", "Code") in _TRANSIENT_S3_CODES for each in _chain(error)):
         return True
     if status := http_status(error):
         return status in (408, 429) or (status >= 500 and status != 501)
     kinds = (kind for each in _chain(error) for kind in type(each).__mro__)
-    return any(_PASSING_KINDS.search(kind.__name__) for kind in kinds)
+    return any(_TRANSIENT_KINDS.search(kind.__name__) for kind in kinds)
 
 
-def _patience() -> float:
+def _retry_seconds() -> float:
     given = os.environ.get("COVEC_RETRY_SECONDS") or "30"
     if not re.fullmatch(r"[0-9]+\.?[0-9]*", given):
         raise BadInputError(f"COVEC_RETRY_SECONDS must be a number of seconds, not {given!r}")
@@ -67,13 +85,13 @@ def _patience() -> float:
 
 
 def retrying(call: Callable[P, T], url: str) -> Callable[P, T]:
-    """`call`, repeated with growing pauses while its failure may pass. It must be safe to repeat.
+    """`call`, repeated with growing pauses while its failure is transient. It must be idempotent.
 
     The time that a client library spends on retries of its own counts toward the limit.
     """
     place = re.sub(r"(://)(?:[^/@]*@)?([^/?]*).*", r"\1\2", url)
 
-    def patient(*args: P.args, **kwargs: P.kwargs) -> T:
+    def with_retries(*args: P.args, **kwargs: P.kwargs) -> T:
         started, pause = time.monotonic(), _FIRST_PAUSE
         while True:
             try:
@@ -81,19 +99,19 @@ def retrying(call: Callable[P, T], url: str) -> Callable[P, T]:
             except Exception as error:
                 if not is_transient(error):
                     raise
-                now, patience = time.monotonic(), _patience()
-                # Tidying up after an outage must not wait it out again at every step.
-                is_known = now - _given_up.get(place, -math.inf) < patience
-                if is_known or now - started >= patience:
+                now, limit = time.monotonic(), _retry_seconds()
+                # After an outage, each step of the cleanup must not retry for the full time again.
+                is_known = now - _given_up.get(place, -math.inf) < limit
+                if is_known or now - started >= limit:
                     if not is_known:
                         _given_up[place] = now
                     raise
                 if pause == 4 * _FIRST_PAUSE:
-                    log.warning("%s is failing; trying again for up to %g s", place, patience)
-                time.sleep(min(pause * random.uniform(0.5, 1), started + patience - now))
+                    log.warning("%s is failing; trying again for up to %g s", place, limit)
+                time.sleep(min(pause * random.uniform(0.5, 1), started + limit - now))
                 pause = min(2 * pause, _LONGEST_PAUSE)
 
-    return patient
+    return with_retries
 
 
 class RetryingFileSystem:
