@@ -10,14 +10,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from covec.store.counts import open_counts
+from covec.store.schedule import Schedule
 from covec.store.versions import open_target
 from covec.train.alignment import aligned_zeros, bfloat16_width, padded_width
 from covec.train.cluster.memory import Allowance
-from covec.train.solver.bands import shares_of
-from covec.train.solver.kernels.cells import narrow, pass_over_cells
+from covec.train.solver.bands import partitions_of
+from covec.train.solver.kernels.cells import pass_over_cells, to_bfloat16
 from covec.train.solver.kernels.rows import tiles_of
 from covec.train.solver.loading import load_band
-from covec.train.solver.problem import WORDS, Plan
+from covec.train.solver.problem import WORDS, Problem
 from harness import print_table
 
 
@@ -35,20 +36,21 @@ def main():
     store, width = version.store, padded_width(version.dim)
     counts = open_counts(store, version.description.counts)
     sums = counts.row_sums, counts.column_sums
-    plan = Plan("benchmark", version.fitting, sums, counts.size, counts.cells, Allowance(True, 0))
+    sizes, schedule = (counts.size, counts.cells), Schedule(first_steps=1, steps=1)
+    problem = Problem("benchmark", version.fitting, schedule, sums, *sizes, Allowance(True, 0))
     bands = [
-        (band.rows, load_band(store, plan, band, WORDS).cells)
-        for share in shares_of(counts)[WORDS]
-        for band in share
+        (band.rows, load_band(store, problem, band, WORDS).cells)
+        for partition in partitions_of(counts)[WORDS]
+        for band in partition
     ]
     vectors, products = (aligned_zeros(counts.size, width) for _ in range(2))
     vectors[:] = 0.1
-    narrow(vectors, fixed := aligned_zeros(counts.size, bfloat16_width(width)).view(np.uint32))
+    to_bfloat16(vectors, fixed := aligned_zeros(counts.size, bfloat16_width(width)).view(np.uint32))
 
     def one_pass():
         for rows, cells in bands:
             seen = cells.indptr[:-1].copy(), cells.indptr[1:], cells.columns
-            weights = cells.excess, cells.pull, tiles_of(cells, fixed.shape[1]), np.float32(1)
+            weights = cells.excess, cells.rhs, tiles_of(cells, fixed.shape[1]), np.float32(1)
             outputs = products[rows], np.zeros(len(cells.mass))
             pass_over_cells(width)(*seen, *weights, fixed, 0, vectors[rows], *outputs)
 

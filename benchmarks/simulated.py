@@ -131,17 +131,26 @@ def random_rows(store_url, length, dim):
     return write_rows(Store(store_url), "scratch/rows", rows, ones, ones, ones > 0)
 
 
-def start_share(store, layout, plan, side, share, *_):
-    rows = rows_of(share)
-    return random_rows(store.url, rows.stop - rows.start, plan.dim)
+def start_partition(store, layout, problem, side, partition, *_):
+    rows = rows_of(partition)
+    return random_rows(store.url, rows.stop - rows.start, problem.dim)
 
 
-def solve_share(store, layout, plan, half, frame_key, share, *_):
+def solve_partition(store, layout, problem, half, matrices_key, partition, *_):
     losses = (1e12 * (1 + 0.3 ** (half + step)) for step in (1, 2))
-    return *start_share(store, layout, plan, None, share), *losses
+    return *start_partition(store, layout, problem, None, partition), *losses
 
 
 TASKS = {
     f"_{task.__name__}": task
-    for task in (tokenise, partition, shortlist, unite, count_run, merge, start_share, solve_share)
+    for task in (
+        tokenise,
+        partition,
+        shortlist,
+        unite,
+        count_run,
+        merge,
+        start_partition,
+        solve_partition,
+    )
 }

@@ -22,9 +22,7 @@ from covec.contract.errors import BadInputError
 from covec.store.counts import open_counts
 from covec.store.files import Store
 from covec.train import Job, count, plan, train, update
-from covec.train.forecast import disk_check as refusing
-from covec.train.forecast import excerpts as stretches
-from covec.train.forecast import sample
+from covec.train.forecast import disk_check, excerpts, sample
 
 LINES, LENGTH = 12_000, 25
 TOKENS = LINES * LENGTH
@@ -50,8 +48,8 @@ def corpus(tmp_path, lines):
 def small_sample(monkeypatch):
     """So that these corpora are to their samples as a large one is."""
     monkeypatch.setattr(sample, "SAMPLE_BYTES", 160_000)
-    monkeypatch.setattr(stretches, "_STRETCH_BYTES", 10_000)
-    monkeypatch.setattr(stretches, "_LEAST_BYTES", 1_000)
+    monkeypatch.setattr(excerpts, "_EXCERPT_BYTES", 10_000)
+    monkeypatch.setattr(excerpts, "_LEAST_BYTES", 1_000)
 
 
 def as_text(lines, encoding="utf-8"):
@@ -264,5 +262,5 @@ def test_a_job_that_fits_is_not_refused(corpus, store, tmp_path, client, leave_f
 
 
 def test_with_room_to_spare_nothing_is_sampled(text, store, client, monkeypatch):
-    monkeypatch.setattr(refusing, "take_sample", lambda _: pytest.fail("it was sampled"))
+    monkeypatch.setattr(disk_check, "take_sample", lambda _: pytest.fail("it was sampled"))
     assert count(text, store=store, client=client).status().state == "succeeded"

@@ -45,6 +45,18 @@ def test_the_solver_reaches_the_dense_optimum_without_rising(client, store, obje
     assert (training.rank < dim) == (lines == 12)
 
 
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_the_exact_solver_leaves_the_last_side_at_its_optimum(client, store, objective):
+    options = {"objective": objective, "dim": 5, "min_count": 1, "sweeps": 3, "ridge": 1e-3}
+    corpus = topical_lines(300, words=60)
+    model = train(corpus, store=store, client=client, solver="exact", **options)
+    training, (omega, Y, ridge), (W, C, b, b_context) = fitted(store, model)
+    best, best_biases = dense_als.solve_side(omega.T, Y.T, ridge, W, b)
+    optimum = dense_als.objective(omega, Y, ridge, W, best, b, best_biases)
+    assert dense_als.objective(omega, Y, ridge, W, C, b, b_context) == pytest.approx(optimum, 1e-4)
+    assert training.objective[-1] == pytest.approx(optimum, 1e-4) and len(training.objective) == 3
+
+
 def test_a_version_is_centred_and_balanced(client, store, text):
     _, _, (W, C, _, _) = fitted(store, train(text, store=store, client=client, dim=8))
     gram = W.T @ W
@@ -54,9 +66,9 @@ def test_a_version_is_centred_and_balanced(client, store, text):
 
 
 @pytest.mark.parametrize("dim", [3, 14, 15, 40])
-@pytest.mark.parametrize(("steps", "stride"), [(1, 1.0), (2, 1.4), (40, 1.0)])
+@pytest.mark.parametrize(("steps", "relaxation"), [(1, 1.0), (2, 1.4), (40, 1.0)])
 def test_the_kernel_takes_its_plain_twins_steps_across_tiles_and_windows(
-    dim, steps, stride, monkeypatch
+    dim, steps, relaxation, monkeypatch
 ):
     rng, size = np.random.default_rng(dim), 90
     X = rng.poisson(rng.random((size, 1)) * 0.8, (size, size)).astype(np.float32)
@@ -80,7 +92,7 @@ def test_the_kernel_takes_its_plain_twins_steps_across_tiles_and_windows(
 
     vectors[:, : dim + 1] = start = rng.normal(0, 0.1, (size, dim + 1))
     gram, spread = (Z.T * terms[1].weight) @ Z, (Z**2).mean(axis=0)
-    problem = rows.Problem(dim, 2.0, steps, stride, gram, spread)
+    problem = rows.RowProblem(dim, 2.0, steps, relaxation, gram, spread)
     _, loss = rows.improve(vectors, cells, cells, InWindows(), problem)
 
     omega, Y = dense_als.weights_and_targets(X, {"objective": "smoothed", "gamma": 0.5})
@@ -97,7 +109,9 @@ def test_the_kernel_takes_its_plain_twins_steps_across_tiles_and_windows(
             [2] * dim, 0
         )
         twin = (
-            optimum[i] if steps > 2 else rows_plain.improve(start[i], A, r, diagonal, steps, stride)
+            optimum[i]
+            if steps > 2
+            else rows_plain.improve(start[i], A, r, diagonal, steps, relaxation)
         )
         np.testing.assert_allclose(vectors[i, : dim + 1], twin, atol=1e-4)
     exact = dense_als.objective(omega, Y, 0, vectors[:, :dim], C, vectors[:, dim], b_context)

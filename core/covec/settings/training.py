@@ -110,6 +110,12 @@ class Stopping(Settings):
         high=1,
         usually="0.005, or 0.04 for a large text; less at high quality",
     )
+    solver: str = setting(
+        "fast",
+        "exact: take no shortcut, and run all the sweeps unless --tolerance is given. Far slower.",
+        choices=("fast", "exact"),
+        is_added=True,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,16 +190,9 @@ class Fitting(Stopping):
             )
 
     def resolved(
-        self,
-        smallest_count: float,
-        total_count: float,
-        counting: Counting | None = None,
-        starts_near: bool = False,
+        self, smallest_count: float, total_count: float, counting: Counting | None = None
     ) -> "Fitting":
-        """With a value for each setting of the factors that applies.
-
-        A fit `starts_near` its optimum if a parent, or its commonest words, gave it a start.
-        """
+        """With a value for each setting of the objective. The schedule gives the tolerance."""
         # On fewer than about 150,000 tokens the full ridge would remove most dimensions.
         ridge = min(25.0, float(f"{0.03 * math.sqrt(total_count):.2g}"))
         derived: dict[str, dict[str, object]] = {
@@ -201,18 +200,11 @@ class Fitting(Stopping):
             "imputed": {"x_max": 10.0, "ridge": 1.0, "vectors": "sum", "x0": smallest_count / 2},
             "glove": {"x_max": 10.0, "ridge": 1.0, "vectors": "sum"},
         }
-        derived[self.objective]["tolerance"] = 0.005
-        if starts_near and not (counting and counting.kind == "sequences"):
-            # Then a sweep gains a fifth of what the last did, and the scores have stopped rising.
-            derived["smoothed"]["tolerance"] = 0.04
         if counting and counting.is_sided:
             # More dimensions can fit more of the noise in small counts, unless it is smoothed away.
             kappa = min(max(self.dim, 100), 300) / 500
             derived["smoothed"] |= {"kappa": kappa, "ridge": min(20.0, ridge)}
-            derived[self.objective] |= {
-                "vectors": "word",
-                "tolerance": 0.005 if starts_near else 0.002,
-            }
+            derived[self.objective]["vectors"] = "word"
         if counting and counting.kind == "sequences":
             # On a small log, more ridge would blur the next item with those after it.
             derived["smoothed"] |= {"kappa": 2.0, "ridge": min(3.0, ridge / 4)}

@@ -45,7 +45,8 @@ class Status:
     warnings: list[str] = field(default_factory=list)  # of a detached job, for whoever waits
     error: str | None = None
     exit_status: int | None = None  # of the error
-    abandoned: bool = False  # it failed for good, as what it starts from was pruned
+    abandoned: bool = False  # it failed for good: it was refused, or its inputs were pruned
+    objective_kind: str | None = None  # "exact", "estimated" or "partial"
 
     @property
     def is_finished(self) -> bool:

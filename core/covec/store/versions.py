@@ -32,6 +32,7 @@ from covec.store.arrays import ArrayReader, ArrayRef
 from covec.store.counts import Counts, find_counts
 from covec.store.files import Store, unique_name
 from covec.store.records import JsonObject, Record, from_json
+from covec.store.schedule import Schedule
 from covec.text.tokenizer import Tokenizer
 
 _POINTER = "current"
@@ -48,6 +49,8 @@ class Training:
     objective: list[float] | None = added(None)  # after each sweep or epoch
     rank: int | None = added(None)
     seconds: dict[str, float] | None = added(None)  # spent in each stage
+    objective_kind: str | None = added(None)  # "exact", "estimated" or "partial"
+    schedule: Schedule | None = added(None)
 
 
 @dataclass(frozen=True)

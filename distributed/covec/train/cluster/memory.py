@@ -36,12 +36,12 @@ class Allowance(NamedTuple):
     cells: int  # bytes
 
 
-def fixed_width(dim: int, is_narrow: bool) -> int:
-    return bfloat16_width(padded_width(dim)) if is_narrow else padded_width(dim)
+def fixed_width(dim: int, is_bfloat16: bool) -> int:
+    return bfloat16_width(padded_width(dim)) if is_bfloat16 else padded_width(dim)
 
 
-def fixed_bytes(size: int, dim: int, is_narrow: bool = False) -> int:
-    return size * fixed_width(dim, is_narrow) * 4
+def fixed_bytes(size: int, dim: int, is_bfloat16: bool = False) -> int:
+    return size * fixed_width(dim, is_bfloat16) * 4
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Budget:
         settings: Fitting,
         block_cells: int,
         is_sided: bool = False,
-        is_narrow: bool = False,
+        is_bfloat16: bool = False,
     ) -> Allowance:
         """The fixed factor comes first, then cells."""
         width = padded_width(settings.dim)
@@ -116,6 +116,6 @@ class Budget:
         per_task = block_cells * _SOLVING_CELL + rows + min(WINDOW_BYTES, words * width * 4)
         stage = f"fitting {words:,} words at --dim {settings.dim}"
         spare = self._spare(stage, 48 * words, per_task)
-        fixed = fixed_bytes(words * (1 + is_sided), settings.dim, is_narrow)
+        fixed = fixed_bytes(words * (1 + is_sided), settings.dim, is_bfloat16)
         cells = spare - fixed if fixed <= spare else spare
         return Allowance(fixed <= spare, min(cells, _GUEST_CELL_BYTES) if self.is_guest else cells)

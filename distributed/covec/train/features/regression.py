@@ -109,13 +109,14 @@ def _fit_group(
     U = targets.columns(store, group, *first)
     ordered = U.take(order, axis=0)
     G = regress(A, features.count, ordered, sample_weights, regression.ridge, regression.steps)
-    add_predictions(*A, G, blend_weights, ordered)
+    add_predictions(A[0], A[1], A[2], G, blend_weights, ordered)
     U[order] = ordered
     blended.append(U)
 
     for span, rows in zip(features.spans[1:], features.rows[1:], strict=True):
         U = targets.columns(store, group, *span)
-        add_predictions(*rows.read(store), G, weights.rows(*span)[:, 1].copy(), U)
+        indptr, ids, values = rows.read(store)
+        add_predictions(indptr, ids, values, G, weights.rows(*span)[:, 1].copy(), U)
         blended.append(U)
     return _Columns(write_array(store, f"{prefix}/G", G, chunk_bytes), blended.finish())
 

@@ -20,15 +20,15 @@ from covec.io.listing import FoundFile, marker_in
 from covec.io.parquet import row_group_bytes
 from covec.settings.reading import Reading
 
-_STRETCH_BYTES = 256 << 10  # several documents, so that words repeat as they do in the whole
+_EXCERPT_BYTES = 256 << 10  # several documents, so that words repeat as they do in the whole
 _LEAST_BYTES = 16 << 10
-_SIP_BYTES = 2048
+_READ_BYTES = 2048
 _MOST_FILES, _MOST_REMOTE_FILES = 2000, 64
 _MOST_COPIED_BYTES = 64_000_000  # of what can be read only as a whole
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # of UTF-8
 
 
-class Stretch(NamedTuple):
+class Excerpt(NamedTuple):
     file: InputFile
     times: float  # how many like it the corpus has; 1 where all of the corpus is read
 
@@ -52,7 +52,7 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(min(len(buffer), _SIP_BYTES))
+        data = self._stream.read(min(len(buffer), _READ_BYTES))
         buffer[: len(data)] = data
         self.taken += len(data)
         return len(data)
@@ -60,9 +60,9 @@ class _Metered(io.RawIOBase):
 
 def _choose(sizes: list[int], budget: int, most: int) -> Iterator[tuple[int, int, float]]:
     """Places among the files, each with the bytes to read and the files that it stands for."""
-    ends = np.cumsum([size or _STRETCH_BYTES for size in sizes])
+    ends = np.cumsum([size or _EXCERPT_BYTES for size in sizes])
     weights, total = np.diff(ends, prepend=0), int(ends[-1])
-    points = min(most, max(1, int(budget / np.minimum(weights, _STRETCH_BYTES).mean())))
+    points = min(most, max(1, int(budget / np.minimum(weights, _EXCERPT_BYTES).mean())))
     if len(sizes) <= points:
         for at, weight in enumerate(weights.tolist()):
             yield at, max(budget * weight // total, _LEAST_BYTES), 1.0
@@ -140,7 +140,7 @@ def _of_start(
     # A codec reads ahead. Just before it asks for more, all that it has taken has come out.
     taken, beyond = meter.taken, bytearray()
     while meter.taken == taken and len(beyond) < _MOST_COPIED_BYTES:
-        if not (more := file.stream.read(_SIP_BYTES)):
+        if not (more := file.stream.read(_READ_BYTES)):
             if len(beyond) <= budget:
                 return [(_holding(file, data + beyond), 1.0)]
             break
@@ -160,8 +160,8 @@ def _of_start(
 
 
 def _of_all_over(file: InputFile, size: int, budget: int) -> list[tuple[InputFile, float]]:
-    """Stretches at even steps through UTF-8 that can be read from any byte."""
-    count, stream, taken = max(1, budget // _STRETCH_BYTES), file.stream, []
+    """Excerpts at even steps through UTF-8 that can be read from any byte."""
+    count, stream, taken = max(1, budget // _EXCERPT_BYTES), file.stream, []
     stream.seek(0)
     header = stream.readline(MAX_ROW_LENGTH) if file.format == "csv" else b""
     longest = _LEAST_BYTES if file.format == "text" else 4 * MAX_ROW_LENGTH
@@ -174,8 +174,8 @@ def _of_all_over(file: InputFile, size: int, budget: int) -> list[tuple[InputFil
         if rows := _whole_rows(data.lstrip(_CONTINUATION_BYTES), file):
             name = f"{file.name} (counting from byte {start:,})" if start else file.name
             content = header + rows if start else rows
-            stretch = replace(_holding(file, content), name=name, stop=len(content))
-            taken.append((stretch, len(rows) / size))
+            excerpt = replace(_holding(file, content), name=name, stop=len(content))
+            taken.append((excerpt, len(rows) / size))
     return taken
 
 
@@ -184,7 +184,7 @@ class Sampler:
     reading: Reading
     enters_csv: bool  # whether to take a line in the middle of a CSV file for the start of a row
 
-    def stretches(self, files: list[FoundFile], budget: int) -> Iterator[Stretch]:
+    def excerpts(self, files: list[FoundFile], budget: int) -> Iterator[Excerpt]:
         """About so many bytes, once unpacked. Each is to be read before the next is asked for."""
         sources = [
             _Source(
@@ -195,16 +195,16 @@ class Sampler:
         is_remote = any("://" in file.address for file in files)
         return self._among(sources, budget, _MOST_REMOTE_FILES if is_remote else _MOST_FILES)
 
-    def _among(self, sources: list[_Source], budget: int, most: int) -> Iterator[Stretch]:
+    def _among(self, sources: list[_Source], budget: int, most: int) -> Iterator[Excerpt]:
         if not sources:
             return
         for at, wanted, copies in _choose([source.size for source in sources], budget, most):
             source = sources[at]
             with reaching(source.name), source.open() as stream:
                 for file, times in self._within(source, stream, wanted):
-                    yield Stretch(file, times * copies)
+                    yield Excerpt(file, times * copies)
 
-    def _within(self, source: _Source, stream: IO[bytes], budget: int) -> Iterator[Stretch]:
+    def _within(self, source: _Source, stream: IO[bytes], budget: int) -> Iterator[Excerpt]:
         name, file_name, size, _ = source
         compression, meter = compression_of(file_name), _Metered(stream)
         can_seek = stream.seekable() and not isinstance(stream, zipfile.ZipExtFile)
@@ -229,7 +229,7 @@ class Sampler:
                 start = file if compression else replace(file, stream=io.BufferedReader(meter))
                 taken = _of_start(start, meter, size, budget)
         share = sum(share for _, share in taken)
-        yield from (Stretch(stretch, 1 / share) for stretch, _ in taken)
+        yield from (Excerpt(excerpt, 1 / share) for excerpt, _ in taken)
 
     def _may_enter(self, file: InputFile) -> bool:
         if not (file.can_seek and self.reading.is_utf8):
@@ -238,7 +238,7 @@ class Sampler:
             return not is_one_document(file)
         return self.enters_csv or file.format != "csv"
 
-    def _in_archive(self, file: InputFile, budget: int) -> Iterator[Stretch]:
+    def _in_archive(self, file: InputFile, budget: int) -> Iterator[Excerpt]:
         with file.naming_failures():
             archive = zipfile.ZipFile(file.stream)
         members = [

@@ -9,12 +9,11 @@ from covec.contract.errors import BadInputError
 from covec.io.parts import plan_parts
 from covec.store.files import Store
 from covec.train.cluster.connection import Cluster
-from covec.train.forecast import costs
+from covec.train.forecast import costs, timing
 from covec.train.forecast.disk_check import free_bytes
 from covec.train.forecast.growth import Growth
 from covec.train.forecast.result import Forecast, size_text
 from covec.train.forecast.sample import take_sample
-from covec.train.forecast.speed import measure_speed
 from covec.train.forecast.workers import cache_room, expected_budget, least_limit, peak_memory
 from covec.train.forecast.workload import workload_of
 from covec.train.request import Request
@@ -55,11 +54,10 @@ def forecast(request: Request, cluster: Cluster, store: Store | None) -> Forecas
             f"{size_text(MEMORY_LIMIT)}; lower --workers or --memory-limit"
         )
 
-    speed, threads = measure_speed(work.dim), budget.cluster_threads
+    threads = budget.cluster_threads
     cores = min(threads, CPU_COUNT) if cluster.is_local else threads
     reading = sample.seconds * sample.corpus_tokens / sample.tokens
-    is_cached = costs.weighed_bytes(work) <= cache_room(enough, work).cells
-    stages = costs.stage_seconds(work, speed, reading, _readers(request), cores, is_cached)
+    stages = timing.stage_seconds(work, reading, _readers(request), cores)
 
     disk, free = costs.disk(work), free_bytes(store) if store else None
     if free is not None and disk.peak > free:
@@ -73,7 +71,7 @@ def forecast(request: Request, cluster: Cluster, store: Store | None) -> Forecas
         words=work.size.words,
         cells=work.size.cells,
         threads=threads,
-        seconds=costs.starting_seconds(speed) + sum(stages.values()),
+        seconds=timing.STARTING_SECONDS + sum(stages.values()),
         stage_seconds=stages,
         memory_limit=budget.limit,
         least_worker_memory=least,

@@ -29,7 +29,7 @@ _CHUNKS = 128  # a smaller sample is some of these, as a smaller corpus is some 
 _SMALLER = 4  # how many times smaller the sample that shows a trend is
 _SURE_COUNT = 5  # from which a word's count in the sample tells its frequency
 _MOST_PAIRS = 50_000_000  # that are counted, however wide the window
-_SCATTERED = 1.05  # stretches of rows for each group, from which a log is not sorted by group
+_SCATTERED = 1.05  # runs of rows for each group, from which a log is not sorted by group
 _UNKNOWN = -2
 
 

@@ -19,7 +19,7 @@ from covec.settings.events import Events
 from covec.text.blocks import Ids, dictionary_of, empty_block, merge, renumber
 from covec.text.joining import join_phrases
 from covec.text.tokenizer import LINE_END, Tokenizer
-from covec.train.forecast.excerpts import Sampler, Stretch
+from covec.train.forecast.excerpts import Excerpt, Sampler
 from covec.train.ingest.parts import blocks_of, read_rows
 from covec.train.request import Request
 
@@ -30,7 +30,7 @@ _MOST_ENLARGEMENT = 6
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    ids: Ids  # with a line end after each stretch
+    ids: Ids  # with a line end after each excerpt
     corpus_tokens: int
     seconds: float  # of one core, to read it
     # Each row's group, for a log whose sequences may go on anywhere beyond the sample.
@@ -41,10 +41,10 @@ class Sample:
         return int(np.count_nonzero(self.ids != LINE_END))
 
 
-def _of_text(stretches: Iterable[Stretch], tokenizer: Tokenizer) -> Sample:
+def _of_text(excerpts: Iterable[Excerpt], tokenizer: Tokenizer) -> Sample:
     list(read_rows(["Loads the kernels, which is no cost of each token."], tokenizer))
     blocks, ends, total, started = [empty_block()], [0], 0.0, time.thread_time()
-    for file, times in stretches:
+    for file, times in excerpts:
         own = list(join_phrases(blocks_of(file, tokenizer), tokenizer))
         total += times * sum(np.count_nonzero(block.ids != LINE_END) for block in own)
         blocks += own
@@ -55,10 +55,10 @@ def _of_text(stretches: Iterable[Stretch], tokenizer: Tokenizer) -> Sample:
     return Sample(np.insert(ids, ends[1:], LINE_END), round(total), seconds)
 
 
-def _of_log(stretches: Iterable[Stretch], settings: Events) -> Sample:
+def _of_log(excerpts: Iterable[Excerpt], settings: Events) -> Sample:
     pa.array([])  # Arrow now imports pandas, which is no cost of each event
     batches, total, started = [], 0.0, time.thread_time()
-    for file, times in stretches:
+    for file, times in excerpts:
         for batch in file_events([file], settings):
             batches.append(batch)
             total += times * len(batch.items)
@@ -76,16 +76,16 @@ def _of_log(stretches: Iterable[Stretch], settings: Events) -> Sample:
 
 
 def _read(request: Request, budget: int) -> Sample:
-    def read(stretches: Iterator[Stretch]) -> Sample:
+    def read(excerpts: Iterator[Excerpt]) -> Sample:
         if request.events:
-            return _of_log(stretches, request.events)
-        return _of_text(stretches, request.first_tokenizer)
+            return _of_log(excerpts, request.events)
+        return _of_text(excerpts, request.first_tokenizer)
 
     with notices.collecting():  # the job will give them, with their true places
         try:
-            return read(Sampler(request.reading, enters_csv=True).stretches(request.files, budget))
-        except BadInputError:  # perhaps a stretch began within a quoted field
-            return read(Sampler(request.reading, enters_csv=False).stretches(request.files, budget))
+            return read(Sampler(request.reading, enters_csv=True).excerpts(request.files, budget))
+        except BadInputError:  # perhaps an excerpt began within a quoted field
+            return read(Sampler(request.reading, enters_csv=False).excerpts(request.files, budget))
 
 
 def take_sample(request: Request) -> Sample:

@@ -14,7 +14,6 @@ from covec.train.cluster.connection import Cluster, budget_of
 from covec.train.cluster.memory import MB, Allowance, Budget, fixed_bytes
 from covec.train.forecast import costs
 from covec.train.forecast.workload import Workload
-from covec.train.solver.problem import LARGE_CELLS
 
 _LIMITS = range(10 * MB, 10**14, 10 * MB)
 
@@ -41,7 +40,9 @@ def cache_room(budget: Budget, work: Workload) -> Allowance:
         budget.sorting_events(words, min(tokens, PIECE_EVENTS))
     budget.counting_tokens(words)
     band, is_sided = min(cells, BLOCK_CELLS // 2), work.request.counting.is_sided
-    return budget.fitting_cache(words, work.request.fitting, band, is_sided, cells >= LARGE_CELLS)
+    return budget.fitting_cache(
+        words, work.request.fitting, band, is_sided, work.schedule.precision == "bfloat16"
+    )
 
 
 def least_limit(budget: Budget, work: Workload) -> int:
@@ -57,11 +58,11 @@ def least_limit(budget: Budget, work: Workload) -> int:
 
 def peak_memory(budget: Budget, work: Workload, least: int, workers: int) -> int:
     """What a worker must have, and the more of what counting and fitting take where they can."""
-    tokens, words, cells, _ = work.size
+    tokens, words, *_ = work.size
     allowance = cache_room(budget, work)
     counted = min(tokens, budget.counting_tokens(words) * budget.threads)
     fixed = allowance.holds_fixed * fixed_bytes(
-        words * (work.factors - 1), work.dim, cells >= LARGE_CELLS
+        words * (work.factors - 1), work.dim, work.schedule.precision == "bfloat16"
     )
     fitting = fixed + costs.cached_bytes(work, allowance.cells, workers)
     return costs.worker_memory(least, counted, fitting)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from covec.contract.errors import BadInputError
+from covec.settings.training import Fitting
+from covec.store.schedule import Schedule
 from covec.train.cluster.memory import Budget
 from covec.train.forecast.growth import Growth, Size
 from covec.train.request import Request
+from covec.train.solver.schedule import CountStatistics, schedule_for
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,14 @@ class Workload:
     @property
     def dim(self) -> int:
         return self.request.fitting.dim if self.request.fitting else 0
+
+    @property
+    def schedule(self) -> Schedule:
+        _, words, cells, pairs = self.size
+        counts = CountStatistics(
+            words=words, cells=cells, total=pairs, counting=self.request.counting
+        )
+        return schedule_for(self.request.fitting or Fitting(), counts)
 
     @property
     def is_spelled(self) -> bool:

@@ -33,12 +33,12 @@ class Band(NamedTuple):
         return sum(block.cells for block in (*self.blocks, *self.beside))
 
 
-Share = list[Band]  # what one task solves, in turn
-Shares = list[list[Share]]  # by side
+Partition = list[Band]  # what one task solves, in turn
+Partitions = list[list[Partition]]  # by side
 
 
-def rows_of(share: Share) -> slice:
-    return slice(share[0].rows.start, share[-1].rows.stop)
+def rows_of(partition: Partition) -> slice:
+    return slice(partition[0].rows.start, partition[-1].rows.stop)
 
 
 def _block_cells(counts: Counts) -> list[int]:
@@ -53,7 +53,7 @@ def _grouped(lengths: list[int], cells: Callable[[int], int], limit: int) -> lis
     return [slice(span[0], span[-1] + 1) for span in batched(range(len(lengths)), load, limit)]
 
 
-def _shares(counts: Counts, cells: list[int], limit: int) -> Shares:
+def _partitions(counts: Counts, cells: list[int], limit: int) -> Partitions:
     """Of as many blocks as `cells` has entries."""
     blocks = counts.blocks[: len(cells)]
     spans = _grouped([block.stop - block.start for block in blocks], cells.__getitem__, limit)
@@ -61,7 +61,7 @@ def _shares(counts: Counts, cells: list[int], limit: int) -> Shares:
     lengths = [own.stop - own.start for own in rows]
     tasks = _grouped(lengths, lambda at: sum(cells[spans[at]]), sum(cells) // _MOST_TASKS + 1)
 
-    def shared(side: list[Block], beside: list[Block], shift: int = 0) -> list[Share]:
+    def shared(side: list[Block], beside: list[Block], shift: int = 0) -> list[Partition]:
         bands = [
             Band(slice(own.start + shift, own.stop + shift), side[span], tuple(beside[span]))
             for own, span in zip(rows, spans, strict=True)
@@ -74,23 +74,23 @@ def _shares(counts: Counts, cells: list[int], limit: int) -> Shares:
     return [shared(blocks, transpose), shared(transpose, []) + shared(blocks, [], blocks[-1].stop)]
 
 
-def shares_of(counts: Counts) -> Shares:
+def partitions_of(counts: Counts) -> Partitions:
     limit = min(_BAND_CELLS, max(counts.cells // _LEAST_BANDS, _LEAST_BAND_CELLS))
-    return _shares(counts, _block_cells(counts), limit)
+    return _partitions(counts, _block_cells(counts), limit)
 
 
-def wide_shares(counts: Counts) -> Shares:
+def wide_partitions(counts: Counts) -> Partitions:
     """For work that reads no cell."""
-    return _shares(counts, [0] * len(counts.blocks), _BAND_CELLS)
+    return _partitions(counts, [0] * len(counts.blocks), _BAND_CELLS)
 
 
-def head_shares(counts: Counts, head: int, least: int) -> Shares:
+def head_partitions(counts: Counts, head: int, least: int) -> Partitions:
     """Of the first rows and columns, which end with a block, as `weights.sampled` leaves them."""
     widest, cells = head * (1 + counts.is_sided), []
     for block, whole in zip(counts.blocks, _block_cells(counts), strict=True):
         if block.stop <= head:
             rows = block.stop - block.start
             cells.append(min(whole, math.isqrt(least * rows * min(whole, rows * widest))))
-    return _shares(
+    return _partitions(
         counts, cells, min(_BAND_CELLS, sum(cells) // _LEAST_HEAD_BANDS + max(cells) // 2)
     )

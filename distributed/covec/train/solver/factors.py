@@ -18,7 +18,7 @@ from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.files import Store, unique_name
 from covec.train.alignment import aligned_zeros
 from covec.train.cluster.memory import WINDOW_BYTES, fixed_width
-from covec.train.solver.kernels.cells import Floats, narrow
+from covec.train.solver.kernels.cells import Floats, to_bfloat16
 
 Matrix = NDArray[np.floating[Any]]
 
@@ -58,7 +58,7 @@ class Factor:
         return Factor(self.blocks, self.matrix @ matrix, self.stored_moments)
 
     def overlaps(self, wanted: list[slice], parts: int, size: int) -> Iterator[list["Overlap"]]:
-        """Where to find each stretch of rows. Of each part of `size`, it may have just the head."""
+        """Where to find each range of rows. Of each part of `size`, it may have just the head."""
         *firsts, length = itertools.accumulate((block.length for block in self.blocks), initial=0)
         own_size = length // parts
         starts = [first // own_size * size + first % own_size for first in firsts]
@@ -139,17 +139,17 @@ class FixedFactor:
         matrix: Matrix,
         *,
         in_memory: bool,
-        is_narrow: bool,
+        is_bfloat16: bool,
     ) -> None:
         self._size = sum(block.length for block in blocks)
-        self.width = fixed_width(len(matrix) - 2, is_narrow)
-        self._type = np.uint32 if is_narrow else np.float32
+        self.width = fixed_width(len(matrix) - 2, is_bfloat16)
+        self._type = np.uint32 if is_bfloat16 else np.float32
         pages = max(WINDOW_BYTES // (4 * self.width) // 1024, 1)
         self._window_rows = 1024 * pages  # so that a window starts on a page
 
         def load(block: ArrayRef, out: NDArray[Any]) -> NDArray[Any]:
-            if is_narrow:
-                narrow(read_rows(store, block, matrix), out)
+            if is_bfloat16:
+                to_bfloat16(read_rows(store, block, matrix), out)
             else:
                 times(read_array(store, block), matrix, out)
             return out

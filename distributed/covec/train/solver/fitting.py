@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.contract.errors import BadInputError
+from covec.contract.errors import BadInputError, CovecError
 from covec.model import gauge
 from covec.model.reported import from_factors
 from covec.settings.training import Fitting
@@ -23,8 +23,17 @@ from covec.train.cluster.tasks import Runner
 from covec.train.request import Request
 from covec.train.solver.factors import Factor, read_rows
 from covec.train.solver.kernels.cells import Floats
-from covec.train.solver.problem import CONTEXTS, WORDS, Margins, parent_of, plan_fit
-from covec.train.solver.sweeps import sweep_until_level
+from covec.train.solver.problem import (
+    CONTEXTS,
+    WORDS,
+    Marginals,
+    Parent,
+    Problem,
+    parent_of,
+    problem_of,
+)
+from covec.train.solver.schedule import usual_tolerance
+from covec.train.solver.sweeps import ObjectiveRoseError, State, run_sweeps
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +46,7 @@ class Fit:
     counts: Counts
     settings: Fitting  # resolved
     words: NDArray[Any]  # those of the counts that are `present`
-    marginals: Margins
+    marginals: Marginals
     factors: list[Factor]  # by side
     training: Training
 
@@ -88,6 +97,31 @@ def _rank(factors: list[Factor], settings: Fitting) -> int:
     return rank
 
 
+def _fit_exactly(
+    runner: Runner,
+    failed: Problem,
+    fitting: Fitting,
+    counts: Counts,
+    parent: Parent | None,
+    rise: ObjectiveRoseError,
+) -> tuple[Problem, State]:
+    """Start again without the shortcuts, after the objective rose with them."""
+    if not failed.is_exact:
+        log.warning("Starting again with --solver exact, which is slower, as %s", rise)
+        if (tolerance := fitting.tolerance) is None:
+            tolerance = usual_tolerance(fitting, counts.method)
+        exact = replace(fitting, solver="exact", tolerance=tolerance)
+        problem = problem_of(runner, counts, exact, parent)
+        try:
+            return problem, run_sweeps(runner, problem, counts, parent)
+        except ObjectiveRoseError as error:
+            rise = error
+    raise CovecError(
+        f"{rise}, even with the exact solver, so nothing was published; raise --ridge, "
+        "or check imported counts for extreme values"
+    )
+
+
 def fit_factors(runner: Runner, request: Request, counts: Counts, subwords: float | None) -> Fit:
     """`subwords` is only recorded with the settings."""
     assert request.fitting is not None
@@ -95,8 +129,8 @@ def fit_factors(runner: Runner, request: Request, counts: Counts, subwords: floa
     if request.promotion.is_checked and runner.progress.status.detached:
         runner.budget.check_comparison(counts.size, fitting.dim)
     parent = parent_of(counts, open_version(store, request.parent)) if request.parent else None
-    plan = plan_fit(runner, counts, fitting, parent)
-    marginals = plan.read_margins(store)
+    problem = problem_of(runner, counts, fitting, parent)
+    marginals = problem.read_marginals(store)
     words, present = read_array(store, counts.words), marginals.present[WORDS]
     if not present.all():
         absent = words[~present]
@@ -104,7 +138,15 @@ def fit_factors(runner: Runner, request: Request, counts: Counts, subwords: floa
         words = words[present]
     fitting.require_enough_words(len(words), counts.method)
 
-    state = sweep_until_level(runner, plan, counts, parent)
+    try:
+        state = run_sweeps(runner, problem, counts, parent)
+    except ObjectiveRoseError as error:
+        problem, state = _fit_exactly(runner, problem, fitting, counts, parent, error)
     runner.client.run(clear_cache, on_error="ignore")
-    training = Training(state.objectives[1:], _rank(state.factors, plan.settings))
-    return Fit(store, counts, plan.settings, words, marginals, state.factors, training)
+    training = Training(
+        objective=state.objectives[1:],
+        objective_kind=problem.schedule.objective_kind,
+        rank=_rank(state.factors, problem.settings),
+        schedule=problem.schedule,
+    )
+    return Fit(store, counts, problem.settings, words, marginals, state.factors, training)

@@ -11,7 +11,7 @@ from covec.store.files import Store, unique_name
 from covec.train.alignment import aligned_zeros, padded_width
 from covec.train.cluster.cache import cache_of
 from covec.train.cluster.tasks import Runner
-from covec.train.solver.bands import Share, rows_of
+from covec.train.solver.bands import Partition, rows_of
 from covec.train.solver.factors import (
     Factor,
     FixedFactor,
@@ -22,43 +22,31 @@ from covec.train.solver.factors import (
     times,
     write_rows,
 )
-from covec.train.solver.kernels.rows import Problem, improve
+from covec.train.solver.kernels.rows import RowProblem, improve
 from covec.train.solver.loading import load_band
-from covec.train.solver.problem import Plan
+from covec.train.solver.problem import Problem
 
 
-class Improved(NamedTuple):
+class HalfSweep(NamedTuple):
     factor: Factor
     loss_before: float  # without the penalty
     loss_after: float
 
 
 @dataclass(frozen=True)
-class _Shared:
-    """What the tasks of a half-sweep share. It goes through the store, as it can be large."""
+class _SharedMatrices:
+    """What the tasks of a half-sweep partition. It goes through the store, as it can be large."""
 
     matrices: ArrayRef
     fixed: list[ArrayRef]
-    effort: tuple[int, float]
 
 
-def _effort(plan: Plan, half: int) -> tuple[int, float]:
-    """The conjugate-gradient steps for each row, and the multiple of their sum that it takes.
-
-    While the other side has yet to see the counts, one step is as good as two. Later, overshooting
-    anticipates its reply, as in successive over-relaxation, and saves a third of the sweeps.
-    """
-    if half >= 2:
-        return 2, 1.4
-    return (3, 1.0) if plan.starts_near and not plan.is_of_head else (1, 1.0)
+def _head_rows(problem: Problem, half: int) -> int:
+    """The first rows, which this half-sweep leaves: they are fitted to the fixed side already."""
+    return problem.schedule.head_words if half == 0 and not problem.is_of_head else 0
 
 
-def _settled(plan: Plan, half: int) -> int:
-    """The first words, which this half-sweep leaves: they are fitted to the fixed side already."""
-    return plan.head if half == 0 and not plan.is_of_head else 0
-
-
-def _frame(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
+def _solving_gauge(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
     """The gauge to solve in, and the way back for the solved side.
 
     The fixed side is centred and its covariance made diagonal, so that a diagonal preconditions
@@ -68,92 +56,101 @@ def _frame(seen_moments: Matrix) -> tuple[gauge.Gauge, Matrix]:
         seen_moments = np.eye(len(seen_moments))
     centre = gauge.mean(seen_moments)
     axes = np.linalg.eigh(gauge.scatter(seen_moments))[1]
-    frame = gauge.translation(np.zeros_like(centre), -centre).then(gauge.linear(axes, axes))
-    return frame, np.linalg.inv(frame.words)
+    change = gauge.translation(np.zeros_like(centre), -centre).then(gauge.linear(axes, axes))
+    return change, np.linalg.inv(change.words)
 
 
-def _solve_share(
+def _solve_partition(
     store: Store,
-    plan: Plan,
+    problem: Problem,
     half: int,
-    frame_key: str,
-    share: Share,
+    matrices_key: str,
+    partition: Partition,
     own: list[Overlap],
     folder: str,
 ) -> tuple[ArrayRef, Matrix, float, float]:
-    def load() -> tuple[Matrix, FixedFactor, Problem]:
-        frame = store.read(frame_key, _Shared)
-        own_matrix, fixed_matrix, gram, spread = read_array(store, frame.matrices)
-        fixed_matrix = fixed_matrix[: plan.dim + 2]
+    def load() -> tuple[Matrix, FixedFactor, RowProblem]:
+        shared = store.read(matrices_key, _SharedMatrices)
+        own_matrix, fixed_matrix, gram, spread = read_array(store, shared.matrices)
+        fixed_matrix = fixed_matrix[: problem.dim + 2]
         fixed = FixedFactor(
             store,
-            frame.fixed,
+            shared.fixed,
             fixed_matrix,
-            in_memory=plan.allowance.holds_fixed,
-            is_narrow=plan.is_large,
+            in_memory=problem.allowance.holds_fixed,
+            is_bfloat16=problem.schedule.precision == "bfloat16",
         )
-        steps, stride = frame.effort
-        problem = Problem(plan.dim, plan.ridge, steps, stride, gram, spread.diagonal().copy())
-        return own_matrix[: plan.dim + 2], fixed, problem
+        steps, relaxation = problem.schedule.steps_and_relaxation(half)
+        row_problem = RowProblem(
+            problem.dim,
+            problem.ridge,
+            steps,
+            relaxation,
+            gram,
+            spread.diagonal().copy(),
+            problem.schedule.step_tolerance,
+        )
+        return own_matrix[: problem.dim + 2], fixed, row_problem
 
-    side = plan.side(half)
-    span, losses, width = rows_of(share), np.zeros(2), padded_width(plan.dim)
-    rows = stored_rows(store, own, span.stop - span.start, plan.dim)
+    side = problem.schedule.side(half)
+    span, losses, width = rows_of(partition), np.zeros(2), padded_width(problem.dim)
+    rows = stored_rows(store, own, span.stop - span.start, problem.dim)
     mass = np.zeros(len(rows), np.float32)
-    for band in share:
+    for band in partition:
         place = slice(band.rows.start - span.start, band.rows.stop - span.start)
-        is_settled = band.blocks[-1].stop <= _settled(plan, half)
+        is_in_head = band.blocks[-1].stop <= _head_rows(problem, half)
         # Cells first: while one thread fetches the fixed factor, the others have this to do.
-        loaded = None if is_settled else load_band(store, plan, band, side)
-        own_matrix, fixed, problem = cache_of(plan.name).latest("frame", frame_key, load)
+        loaded = None if is_in_head else load_band(store, problem, band, side)
+        own_matrix, fixed, row_problem = cache_of(problem.name).latest("fixed", matrices_key, load)
         vectors = times(rows[place], own_matrix, aligned_zeros(len(mass[place]), width))
         if loaded:
             solved = vectors[loaded.rows]
-            if _settled(plan, half):  # a sample may have none of the head's cells
+            if _head_rows(problem, half):  # a sample may have none of the head's cells
                 loaded = loaded._replace(sample=loaded.cells)
-            losses += improve(solved, loaded.cells, loaded.sample, fixed, problem)
+            losses += improve(solved, loaded.cells, loaded.sample, fixed, row_problem)
             vectors[loaded.rows], mass[place][loaded.rows] = solved, loaded.cells.mass
-        rows[place] = vectors[:, : plan.dim + 1]
+        rows[place] = vectors[:, : problem.dim + 1]
         del loaded  # before the next are read
-    margins = plan.margins(store)
-    unseen, present = margins.terms[side].weight[span], margins.present[side][span]
+    marginals = problem.marginals(store)
+    unseen, present = marginals.terms[side].weight[span], marginals.present[side][span]
     return *write_rows(store, folder, rows, unseen, mass, present), losses[0], losses[1]
 
 
 def half_sweep(
     runner: Runner,
-    plan: Plan,
-    shares: list[Share],
+    problem: Problem,
+    partitions: list[Partition],
     half: int,
     own: Factor,
     fixed: Factor,
     folder: str,
-) -> Improved:
-    frame, way_back = _frame(fixed.moments.seen)
+) -> HalfSweep:
+    change, way_back = _solving_gauge(fixed.moments.seen)
     # The fixed rows end in (1, bias) and the solved ones in (bias, 1): their product is the score.
-    fixed = fixed.moved(frame.contexts[:, [*range(plan.dim), -1, -2]])
+    fixed = fixed.moved(change.contexts[:, [*range(problem.dim), -1, -2]])
     seen = fixed.moments.seen
     spread = seen / (seen[-2, -2] or 1)
-    matrices = np.stack([own.matrix @ frame.words, fixed.matrix, fixed.moments.unseen, spread])
-    padding = 0, padded_width(plan.dim) - plan.dim - 2
+    matrices = np.stack([own.matrix @ change.words, fixed.matrix, fixed.moments.unseen, spread])
+    padding = 0, padded_width(problem.dim) - problem.dim - 2
     matrices = np.pad(matrices, [(0, 0), padding, padding]).astype(np.float32)
     name = f"{folder}/{unique_name()}"
     stored = write_bare(runner.store, name, matrices)
-    runner.store.create(f"{name}.json", _Shared(stored, fixed.blocks, _effort(plan, half)))
+    runner.store.create(f"{name}.json", _SharedMatrices(stored, fixed.blocks))
 
-    side = plan.side(half)
-    stored_at = own.overlaps(list(map(rows_of, shares)), plan.parts(side), plan.size)
+    side = problem.schedule.side(half)
+    stored_at = own.overlaps(list(map(rows_of, partitions)), problem.parts(side), problem.size)
     calls = [
-        (plan, half, f"{name}.json", *pair, folder) for pair in zip(shares, stored_at, strict=True)
+        (problem, half, f"{name}.json", *pair, folder)
+        for pair in zip(partitions, stored_at, strict=True)
     ]
     blocks, moments, before, after = [], np.zeros_like(own.stored_moments), 0.0, 0.0
-    if _settled(plan, half):  # their weights are not read again
-        Moments(*moments).seen[:] = gauge.moved(own.moments.seen, frame.words)
+    if _head_rows(problem, half):  # their weights are not read again
+        Moments(*moments).seen[:] = gauge.moved(own.moments.seen, change.words)
     for rows, block_moments, block_before, block_after in runner.run(
-        _solve_share, calls, sticky=True
+        _solve_partition, calls, sticky=True
     ):
         blocks.append(rows)
         moments += block_moments
         before += block_before
         after += block_after
-    return Improved(Factor(blocks, way_back, moments), before, after)
+    return HalfSweep(Factor(blocks, way_back, moments), before, after)

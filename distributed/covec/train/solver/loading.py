@@ -13,29 +13,23 @@ from covec.store.arrays import ArrayRef, read_array
 from covec.store.cells import Cells
 from covec.store.counts import Block, Reader, read_block
 from covec.store.files import Store
+from covec.store.schedule import Schedule
 from covec.train.cluster.cache import cache_of
 from covec.train.solver.bands import Band
-from covec.train.solver.kernels.weights import Weighed, sampled, stacked, weigh
-from covec.train.solver.problem import Plan
+from covec.train.solver.kernels.weights import WeightedCells, sampled, stacked, weigh
+from covec.train.solver.problem import Problem
 
-# Rows of up to so many cells stay whole, at 100 dimensions or fewer.
-_CURVATURE_CELLS, _HEAD_CELLS = 64, 256
-_UNSTEADIED = 8  # times as many for the curvature, where unseen cells have no weight
-WEIGHED_CELL_BYTES = 15  # a column and two weights, and a quarter of that for the sample
+WEIGHTED_CELL_BYTES = 15  # a column and two weights, and a quarter of that for the sample
 
 
-class Loaded(NamedTuple):
+class LoadedBand(NamedTuple):
     rows: slice | NDArray[np.intp]  # those of the band that are solved
-    cells: Weighed
-    sample: Weighed  # stands in for them in the loss's curvature
+    cells: WeightedCells
+    sample: WeightedCells  # stands in for them in the loss's curvature
 
     @property
     def nbytes(self) -> int:
         return self.cells.nbytes + self.sample.nbytes * (self.sample is not self.cells)
-
-
-def head_cells(dim: int) -> int:
-    return _HEAD_CELLS * max(dim, 100) // 100
 
 
 def _only(cells: Cells, is_kept: NDArray[np.bool_], indptr: NDArray[np.int64]) -> Cells:
@@ -64,11 +58,11 @@ def _side_by_side(left: Cells, right: Cells, size: int) -> Cells:
     return Cells(left.indptr + right.indptr, columns, values)
 
 
-def _read(store: Store, plan: Plan, blocks: tuple[Block, ...], read: Reader) -> Cells:
+def _read(store: Store, problem: Problem, blocks: tuple[Block, ...], read: Reader) -> Cells:
     parts = [read_block(store, block, read) for block in blocks]
-    if plan.is_of_head:
-        parts = [_columns_below(part, plan.size) for part in parts]
-    return _side_by_side(parts[0], parts[1], plan.size) if parts[1:] else parts[0]
+    if problem.is_of_head:
+        parts = [_columns_below(part, problem.size) for part in parts]
+    return _side_by_side(parts[0], parts[1], problem.size) if parts[1:] else parts[0]
 
 
 def _blocks(band: Band) -> Iterator[tuple[tuple[Block, ...], slice]]:
@@ -78,56 +72,60 @@ def _blocks(band: Band) -> Iterator[tuple[tuple[Block, ...], slice]]:
         yield blocks, slice(blocks[0].start - first, blocks[0].stop - first)
 
 
-def _touched(store: Store, plan: Plan, band: Band) -> NDArray[np.bool_]:
-    if plan.touched is None:
+def _touched(store: Store, problem: Problem, band: Band) -> NDArray[np.bool_]:
+    if problem.touched is None:
         return np.ones(band.rows.stop - band.rows.start, np.bool_)
-    load = functools.partial(read_array, store, plan.touched)
-    touched = cache_of(plan.name).latest("touched", None, load)
+    load = functools.partial(read_array, store, problem.touched)
+    touched = cache_of(problem.name).latest("touched", None, load)
     return touched[band.blocks[0].start : band.blocks[-1].stop]
 
 
-def _for_curvature(cells: Weighed, other: UnseenTerms, dim: int, first_row: int) -> Weighed:
+def _for_curvature(
+    cells: WeightedCells, other: UnseenTerms, schedule: Schedule, first_row: int
+) -> WeightedCells:
     """The unseen cells' curvature is exact, and steadies a row. With less of it, it takes more."""
-    least = _CURVATURE_CELLS * max(dim, 100) // 100
     seen_share = cells.mass / (cells.mass + cells.unseen * other.weight.sum() + 1e-30)
-    return sampled(cells, least, first_row, _UNSTEADIED * least * seen_share)
+    fewest = schedule.curvature_cells_without_unseen * seen_share
+    return sampled(cells, schedule.curvature_row_cells, first_row, fewest)
 
 
-def _load(store: Store, plan: Plan, band: Band, side: int, read: Reader) -> Loaded:
-    terms, touched = plan.margins(store).terms, _touched(store, plan, band)
+def _load(store: Store, problem: Problem, band: Band, side: int, read: Reader) -> LoadedBand:
+    terms, touched = problem.marginals(store).terms, _touched(store, problem, band)
     rows = slice(None) if touched.all() else np.flatnonzero(touched)
 
-    def weighed(parts: list[Cells], rows: slice | NDArray[np.intp]) -> Weighed:
+    def weighed(parts: list[Cells], rows: slice | NDArray[np.intp]) -> WeightedCells:
         own = UnseenTerms(*(values[band.rows][rows] for values in terms[side]))
-        return weigh(parts, objective_of(plan.settings), own, terms[1 - side])
+        return weigh(parts, objective_of(problem.settings), own, terms[1 - side])
 
     def read_rows(blocks: tuple[Block, ...], at: slice) -> Cells:
-        return _some_rows(_read(store, plan, blocks, read), touched[at])
+        return _some_rows(_read(store, problem, blocks, read), touched[at])
 
-    def head_sample(blocks: tuple[Block, ...], at: slice) -> Weighed:
-        return sampled(weighed([read_rows(blocks, at)], at), head_cells(plan.dim), blocks[0].start)
+    def head_sample(blocks: tuple[Block, ...], at: slice) -> WeightedCells:
+        return sampled(
+            weighed([read_rows(blocks, at)], at), problem.schedule.head_row_cells, blocks[0].start
+        )
 
-    if plan.is_of_head:  # block by block, as only their samples fit in memory
+    if problem.is_of_head:  # block by block, as only their samples fit in memory
         cells = stacked(list(itertools.starmap(head_sample, _blocks(band))))
     else:
         cells = weighed(list(itertools.starmap(read_rows, _blocks(band))), rows)
-    if not plan.samples_curvature:
-        return Loaded(rows, cells, cells)
-    return Loaded(
-        rows, cells, _for_curvature(cells, terms[1 - side], plan.dim, band.blocks[0].start)
+    if not problem.schedule.curvature_row_cells:
+        return LoadedBand(rows, cells, cells)
+    return LoadedBand(
+        rows, cells, _for_curvature(cells, terms[1 - side], problem.schedule, band.blocks[0].start)
     )
 
 
-def load_band(store: Store, plan: Plan, band: Band, side: int) -> Loaded:
+def load_band(store: Store, problem: Problem, band: Band, side: int) -> LoadedBand:
     """Where not all cells fit as they are solved, five times as many are kept packed."""
-    cache, allowance = cache_of(plan.name), plan.allowance.cells
+    cache, allowance = cache_of(problem.name), problem.allowance.cells
 
     def read_kept(store: Store, array: ArrayRef) -> NDArray[Any]:
         return cache.kept(array.key, lambda: read_array(store, array), allowance)
 
-    copies = 4 if plan.is_sided else 1 + (plan.sums[0] != plan.sums[1])
-    if not plan.is_of_head and copies * plan.cells * WEIGHED_CELL_BYTES > allowance:
-        return _load(store, plan, band, side, read_kept)
+    copies = 4 if problem.is_sided else 1 + (problem.sums[0] != problem.sums[1])
+    if not problem.is_of_head and copies * problem.cells * WEIGHTED_CELL_BYTES > allowance:
+        return _load(store, problem, band, side, read_kept)
     # Symmetric counts give both sides the same block, and the same weights.
     key = band.blocks[0].arrays[0].key, bool(band.beside)
-    return cache.kept(key, lambda: _load(store, plan, band, side, read_array), allowance)
+    return cache.kept(key, lambda: _load(store, problem, band, side, read_array), allowance)

@@ -12,20 +12,15 @@ from covec.settings.training import Fitting
 from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.counts import Counts
 from covec.store.files import Store, unique_name
+from covec.store.schedule import Schedule
 from covec.store.versions import Version
 from covec.train.cluster.cache import cache_of
 from covec.train.cluster.memory import Allowance
 from covec.train.cluster.tasks import Runner
-from covec.train.solver.bands import shares_of
+from covec.train.solver.bands import partitions_of
+from covec.train.solver.schedule import CountStatistics, schedule_for
 
 WORDS, CONTEXTS = 0, 1
-
-LARGE_CELLS = 5_000_000  # fewer are solved whole, which takes a few seconds at most
-HEAD_HALVES = 8
-_HEAD_SHARE, _MOST_HEAD_WORDS = 1 / 5, 32_768
-_LEAST_HEAD_COUNTS = 0.5  # the share of all counts that lets the head stand for the rest
-_LEAST_HEAD_WORDS = 8  # for each dimension
-_STALENESS = 0.02  # by this share, on average, a word's counts grow before it is solved again
 
 
 def stored_as(is_sided: bool) -> list[tuple[int, str, str]]:
@@ -34,15 +29,15 @@ def stored_as(is_sided: bool) -> list[tuple[int, str, str]]:
     return [(WORDS, "W", "b"), (CONTEXTS, "C", "b_context"), *earlier]
 
 
-class Margins(NamedTuple):
+class Marginals(NamedTuple):
     sums: tuple[NDArray[Any], ...]  # by side
     terms: tuple[UnseenTerms, ...]  # by side
     present: tuple[NDArray[np.bool_], ...]  # by side: whether the word has any pair
 
 
-def margins_of(
+def marginals_of(
     settings: Fitting, sums: tuple[NDArray[Any], ...], is_sided: bool, size: int | None = None
-) -> Margins:
+) -> Marginals:
     """With a `size`, the terms are those of the first words alone."""
     present = sums[WORDS] + sums[CONTEXTS] > 0
     exact = (objective_of(settings).terms(side, side) for side in sums)
@@ -50,23 +45,23 @@ def margins_of(
     terms = [UnseenTerms(*np.array([(p * present)[:size], o[:size]], np.float32)) for p, o in exact]
     present = present[:size]
     if not is_sided:
-        return Margins(sums, tuple(terms), (present, present))
+        return Marginals(sums, tuple(terms), (present, present))
     twice = UnseenTerms(*(np.tile(values, 2) for values in terms[CONTEXTS]))
-    return Margins(sums, (terms[WORDS], twice), (present, np.tile(present, 2)))
+    return Marginals(sums, (terms[WORDS], twice), (present, np.tile(present, 2)))
 
 
 @dataclass(frozen=True)
-class Plan:
+class Problem:
+    """The least-squares problem of a fit, and how it is to be solved."""
+
     name: str  # of this attempt's caches
     settings: Fitting  # resolved
+    schedule: Schedule
     sums: tuple[ArrayRef, ArrayRef]
     size: int  # the words that take part: all, or while it is fitted the head's
     cells: int
     allowance: Allowance
     is_sided: bool = False
-    is_warm: bool = False
-    head: int = 0  # the commonest words, which are fitted to each other first
-    samples_curvature: bool = False
     touched: ArrayRef | None = None  # bool (V,): the words that are solved, if not all are
 
     @property
@@ -78,42 +73,29 @@ class Plan:
         return self.settings.ridge or 0.0
 
     @property
-    def is_large(self) -> bool:
-        return self.cells >= LARGE_CELLS
+    def is_exact(self) -> bool:
+        return self.settings.solver == "exact"
 
     @property
     def is_of_head(self) -> bool:
-        return self.size == self.head
+        return self.size == self.schedule.head_words
 
-    @property
-    def starts_near(self) -> bool:
-        return bool(self.head) or (self.is_warm and self.is_large)
-
-    def side(self, half: int) -> int:
-        """What this half-sweep solves. In few sweeps, the reported side gains by going last."""
-        return (half + self.starts_near) % 2
+    def of_head(self) -> "Problem":
+        head = self.schedule.head_words
+        return replace(self, name=f"{self.name}-head", size=head, schedule=self.schedule.of_head())
 
     def parts(self, side: int) -> int:
         """How many rows the side has for each word."""
         return 2 if self.is_sided and side == CONTEXTS else 1
 
-    def read_margins(self, store: Store) -> Margins:
+    def read_marginals(self, store: Store) -> Marginals:
         sums = tuple(read_array(store, side) for side in self.sums)
-        return margins_of(self.settings, sums, self.is_sided, self.size)
+        return marginals_of(self.settings, sums, self.is_sided, self.size)
 
-    def margins(self, store: Store) -> Margins:
-        return cache_of(self.name).latest("margins", self.size, lambda: self.read_margins(store))
-
-
-def least_head(words: int, dim: int) -> float:
-    return max(min(words * _HEAD_SHARE, _MOST_HEAD_WORDS), _LEAST_HEAD_WORDS * dim)
-
-
-def _head(counts: Counts, sums: NDArray[np.float64], dim: int) -> int:
-    wanted = least_head(counts.size, dim)
-    head = next((block.stop for block in counts.blocks if block.stop >= wanted), counts.size)
-    stands_for_all = sums[:head].sum() >= _LEAST_HEAD_COUNTS * sums.sum()
-    return head if stands_for_all and head < counts.size else 0
+    def marginals(self, store: Store) -> Marginals:
+        return cache_of(self.name).latest(
+            "marginals", self.size, lambda: self.read_marginals(store)
+        )
 
 
 class Parent(NamedTuple):
@@ -127,54 +109,64 @@ def parent_of(counts: Counts, version: Version) -> Parent:
     return Parent(version, np.fromiter(map(old_ids.get, words, itertools.repeat(-1)), np.intp))
 
 
-def _touched(counts: Counts, parent: Version, ids: NDArray[np.intp]) -> NDArray[np.bool_] | None:
-    """A word is solved with a chance that grows with its counts' change, so none stays behind."""
+def _only_adds(counts: Counts, parent: Version) -> bool:
+    """Where text was also dropped, a word's sum may stay as it was while its contexts change."""
     old = parent.find_counts()
-    # Where text was also dropped, a word's sum may stay as it was while its contexts change.
     if old is None or not set(old.sources) <= set(counts.sources) or counts.size < parent.size:
-        return None
-    if parent.description.training.rank != parent.dim:
-        return None
-    sums = np.add(*counts.marginals(parent.store))
-    change = np.abs(sums - (parent.read("row_sums") + parent.read("column_sums"))[ids])
-    chance = np.random.default_rng(parent.number).random(len(sums))
-    return (ids < 0) | (change > chance * _STALENESS * sums)
+        return False
+    return parent.description.training.rank == parent.dim
 
 
-def plan_fit(runner: Runner, counts: Counts, fitting: Fitting, parent: Parent | None) -> Plan:
-    store, sums = runner.store, (counts.row_sums, counts.column_sums)
+def _touched(counts: Counts, parent: Parent, staleness: float) -> NDArray[np.bool_]:
+    """A word is solved with a chance that grows with its counts' change, so none stays behind."""
+    version, ids = parent
+    sums = np.add(*counts.marginals(version.store))
+    change = np.abs(sums - (version.read("row_sums") + version.read("column_sums"))[ids])
+    chance = np.random.default_rng(version.number).random(len(sums))
+    return (ids < 0) | (change > chance * staleness * sums)
+
+
+def _statistics(
+    counts: Counts, sums: NDArray[np.float64], parent: Parent | None
+) -> CountStatistics:
+    total, ends = float(sums.sum()), [block.stop for block in counts.blocks]
+    shares = sums.cumsum()[np.subtract(ends, 1)] / total
+    return CountStatistics(
+        words=counts.size,
+        cells=counts.cells,
+        total=total,
+        counting=counts.method,
+        head_shares=dict(zip(ends, shares.tolist(), strict=True)),
+        has_parent=parent is not None,
+        only_adds_to_parent=parent is not None and _only_adds(counts, parent.version),
+    )
+
+
+def problem_of(runner: Runner, counts: Counts, fitting: Fitting, parent: Parent | None) -> Problem:
+    store, sums, touched = runner.store, (counts.row_sums, counts.column_sums), None
 
     def shared(values: NDArray[Any]) -> ArrayRef:
         return write_bare(store, f"{runner.scratch}/{unique_name()}", values)
 
-    word_sums, head, touched = counts.marginals(store)[WORDS], 0, None
+    word_sums = counts.marginals(store)[WORDS]
     if counts.is_sided:
         sums = (mean := shared(word_sums), mean)
-    is_large = counts.cells >= LARGE_CELLS
-    if is_large and parent is None:
-        head = _head(counts, word_sums, fitting.dim)
-    elif is_large and parent and fitting.tolerance is None:
-        touched = _touched(counts, *parent)
-    starts_near = bool(head) or (is_large and parent is not None)
-    settings, usual = (
-        each.resolved(counts.smallest, word_sums.sum(), counts.method, starts_near)
-        for each in (fitting, replace(fitting, ridge=None))
-    )
-    # The ridge bounds a step in a direction that a sample misses. With much less, steps overshoot.
-    is_held = (settings.ridge or 0) >= (usual.ridge or 0) / 2
-    largest = max(band.cells for side in shares_of(counts) for share in side for band in share)
-    return Plan(
+    statistics = _statistics(counts, word_sums, parent)
+    schedule = schedule_for(fitting, statistics)
+    if parent and schedule.staleness:
+        touched = shared(_touched(counts, parent, schedule.staleness))
+    settings = fitting.resolved(counts.smallest, statistics.total, counts.method)
+    largest = max(band.cells for side in partitions_of(counts) for each in side for band in each)
+    return Problem(
         name=unique_name(),
-        settings=settings,
+        settings=replace(settings, tolerance=schedule.tolerance),
+        schedule=schedule,
         sums=sums,
         size=counts.size,
         cells=counts.cells,
         allowance=runner.budget.fitting_cache(
-            counts.size, fitting, largest, counts.is_sided, is_large
+            counts.size, fitting, largest, counts.is_sided, schedule.precision == "bfloat16"
         ),
         is_sided=counts.is_sided,
-        is_warm=parent is not None,
-        head=head,
-        samples_curvature=is_large and is_held,
-        touched=None if touched is None else shared(touched),
+        touched=touched,
     )

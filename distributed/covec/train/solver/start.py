@@ -11,17 +11,17 @@ from covec.store.arrays import ArrayReader, ArrayRef, read_array
 from covec.store.files import Store
 from covec.store.versions import Version
 from covec.train.cluster.tasks import Runner
-from covec.train.solver.bands import Share, Shares, rows_of
+from covec.train.solver.bands import Partition, Partitions, rows_of
 from covec.train.solver.factors import Factor, Matrix, Overlap, stored_rows, write_rows
 from covec.train.solver.kernels.cells import Floats
 from covec.train.solver.loading import load_band
-from covec.train.solver.problem import CONTEXTS, WORDS, Parent, Plan, margins_of, stored_as
+from covec.train.solver.problem import CONTEXTS, WORDS, Parent, Problem, marginals_of, stored_as
 
 _SPREAD = 0.1
 
 
 class Inherited(NamedTuple):
-    """What one side of a share takes from the parent."""
+    """What one side of a partition takes from the parent."""
 
     vectors: ArrayRef
     ids: NDArray[np.intp]  # each row's id in the parent, or -1
@@ -29,60 +29,71 @@ class Inherited(NamedTuple):
     revive: bool  # the parent has lost dimensions, which no sweep could bring back from zero
 
 
-def _start_share(
-    store: Store, plan: Plan, side: int, share: Share, parent: Inherited | None, folder: str
+def _start_partition(
+    store: Store,
+    problem: Problem,
+    side: int,
+    partition: Partition,
+    parent: Inherited | None,
+    folder: str,
 ) -> tuple[ArrayRef, Matrix]:
-    span, margins = rows_of(share), plan.margins(store)
-    rows = np.zeros((span.stop - span.start, plan.dim + 1), np.float32)
-    if side != plan.side(0) and (parent is None or parent.revive):
-        rng = np.random.default_rng([plan.settings.seed, span.start])
+    span, marginals = rows_of(partition), problem.marginals(store)
+    rows = np.zeros((span.stop - span.start, problem.dim + 1), np.float32)
+    if side != problem.schedule.side(0) and (parent is None or parent.revive):
+        rng = np.random.default_rng([problem.settings.seed, span.start])
         spread = _SPREAD if parent is None else _SPREAD / 10
-        rows[:, :-1] = spread * rng.standard_normal((len(rows), plan.dim), np.float32)
+        rows[:, :-1] = spread * rng.standard_normal((len(rows), problem.dim), np.float32)
     if parent:
         known = parent.ids >= 0
         rows[known, :-1] += ArrayReader(store, parent.vectors).take(parent.ids[known])
         rows[known, -1] = parent.biases[known]
-    if plan.is_large:  # a guess will do for the first preconditioner, and spares reading every cell
-        words = slice(share[0].blocks[0].start, share[-1].blocks[-1].stop)
-        mass = np.sqrt(margins.sums[side][words], dtype=np.float32)
+    if problem.schedule.guesses_preconditioner:  # which spares reading every cell
+        words = slice(partition[0].blocks[0].start, partition[-1].blocks[-1].stop)
+        mass = np.sqrt(marginals.sums[side][words], dtype=np.float32)
     else:
-        mass = np.concatenate([load_band(store, plan, band, side).cells.mass for band in share])
-    unseen, present = margins.terms[side].weight[span], margins.present[side][span]
+        mass = np.concatenate(
+            [load_band(store, problem, band, side).cells.mass for band in partition]
+        )
+    unseen, present = marginals.terms[side].weight[span], marginals.present[side][span]
     return write_rows(store, folder, rows, unseen, mass, present)
 
 
 def _inheritance(
-    plan: Plan, shares: Shares, parent: Version, ids: NDArray[np.intp]
+    problem: Problem, partitions: Partitions, parent: Version, ids: NDArray[np.intp]
 ) -> list[list[Inherited | None]]:
     settings = parent.fitting
     assert settings is not None  # only a trained version is updated
     sums = parent.read("row_sums"), parent.read("column_sums")
-    terms = margins_of(settings, sums, is_sided=False).terms
+    terms = marginals_of(settings, sums, is_sided=False).terms
     revive = parent.description.training.rank != parent.dim
-    rows = list(map(rows_of, shares[WORDS]))
+    rows = list(map(rows_of, partitions[WORDS]))
     sides: list[list[Inherited | None]] = [[], []]
-    for side, vectors, bias in stored_as(plan.is_sided):
+    for side, vectors, bias in stored_as(problem.is_sided):
         biases = (parent.read(bias) - terms[side].offset)[ids]
         sides[side] += [Inherited(parent.arrays[vectors], ids[r], biases[r], revive) for r in rows]
     return sides
 
 
 def starting_factors(
-    runner: Runner, plan: Plan, shares: Shares, parent: Parent | None, folder: str
+    runner: Runner, problem: Problem, partitions: Partitions, parent: Parent | None, folder: str
 ) -> list[Factor]:
-    inherited = _inheritance(plan, shares, *parent) if parent else [[None] * len(s) for s in shares]
+    inherited = (
+        _inheritance(problem, partitions, *parent)
+        if parent
+        else [[None] * len(s) for s in partitions]
+    )
     calls = [
-        (plan, side, *pair, folder)
+        (problem, side, *pair, folder)
         for side in (WORDS, CONTEXTS)
-        for pair in zip(shares[side], inherited[side], strict=True)
+        for pair in zip(partitions[side], inherited[side], strict=True)
     ]
-    results, factors = runner.run(_start_share, calls, sticky=True), []
-    for own in shares:
-        blocks, moments = [], np.zeros((3, plan.dim + 2, plan.dim + 2))
+    results, factors = runner.run(_start_partition, calls, sticky=True), []
+    for own in partitions:
+        blocks, moments = [], np.zeros((3, problem.dim + 2, problem.dim + 2))
         for rows, block_moments in itertools.islice(results, len(own)):
             blocks.append(rows)
             moments += block_moments
-        factors.append(Factor(blocks, np.eye(plan.dim + 2), moments))
+        factors.append(Factor(blocks, np.eye(problem.dim + 2), moments))
     return factors
 
 

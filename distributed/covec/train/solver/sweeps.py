@@ -5,21 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from covec.contract.errors import CovecError
 from covec.model import gauge
+from covec.settings.declaring import added
 from covec.store.counts import Counts
 from covec.train.cluster.tasks import Runner
-from covec.train.solver.bands import Shares, head_shares, shares_of, wide_shares
+from covec.train.solver.bands import Partitions, head_partitions, partitions_of, wide_partitions
 from covec.train.solver.factors import Factor, SavedFactor
 from covec.train.solver.half_sweep import half_sweep
-from covec.train.solver.loading import head_cells
-from covec.train.solver.problem import CONTEXTS, HEAD_HALVES, WORDS, Parent, Plan
+from covec.train.solver.problem import CONTEXTS, WORDS, Parent, Problem
 from covec.train.solver.start import aligned, starting_factors
 
 # For the estimate of time left, when the tolerance decides.
 _USUAL_SWEEPS = 5
-_USUAL_NEAR_SWEEPS = 2
+_USUAL_WARM_SWEEPS = 2
+# The share by which an objective can seem to rise, through rounding or the rows that it leaves out.
+_NOISE = {"exact": 1e-4, "estimated": 1e-3, "partial": 1e-3}
 
 log = logging.getLogger(__name__)
+
+
+class ObjectiveRoseError(CovecError):
+    """No step of exact ALS raises the objective, so the factors cannot be trusted."""
 
 
 @dataclass(frozen=True)
@@ -27,117 +34,152 @@ class State:
     halves: int  # finished half-sweeps
     factors: list[Factor]
     objectives: list[float]  # at the start, then after each sweep
+    # Before and after the last half-sweep. The first is measured, even where the second is not.
+    last_half: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class _Checkpoint:
     factors: list[SavedFactor]
     objectives: list[float]
+    last_half: tuple[float, float] | None = added(None)
 
 
-def _folder(runner: Runner, halves: int) -> str:
-    return f"{runner.scratch}/factors/{halves}"
+def _folder(runner: Runner, problem: Problem, halves: int) -> str:
+    return f"{runner.scratch}/factors{'-exact' if problem.is_exact else ''}/{halves}"
 
 
-def _checkpoints(runner: Runner, plan: Plan) -> str:
-    # Those of a fit that takes the sides in the other order are of no use.
-    return f"{runner.scratch}/checkpoints{'-near' if plan.starts_near else ''}"
+def _checkpoints(runner: Runner, problem: Problem) -> str:
+    """Those of another solver, or of a fit that takes the sides in another order, are of no use."""
+    variant = "-exact" if problem.is_exact else "-near" if problem.schedule.contexts_first else ""
+    return f"{runner.scratch}/checkpoints{variant}"
 
 
-def _restore(runner: Runner, plan: Plan, halves: int) -> State:
-    saved = runner.store.read(f"{_checkpoints(runner, plan)}/{halves:08}.json", _Checkpoint)
+def _restore(runner: Runner, problem: Problem, halves: int) -> State:
+    saved = runner.store.read(f"{_checkpoints(runner, problem)}/{halves:08}.json", _Checkpoint)
     factors = [Factor.load(runner.store, factor) for factor in saved.factors]
-    return State(halves, factors, saved.objectives)
+    return State(halves, factors, saved.objectives, saved.last_half)
 
 
-def _checkpoint(runner: Runner, plan: Plan, state: State) -> State:
+def _checkpoint(runner: Runner, problem: Problem, state: State) -> State:
     runner.progress.confirm()
-    store, folder = runner.store, _folder(runner, state.halves)
+    store, folder = runner.store, _folder(runner, problem, state.halves)
     factors = [factor.save(store, folder) for factor in state.factors]
-    saved = _Checkpoint(factors, state.objectives)
-    if not store.create(f"{_checkpoints(runner, plan)}/{state.halves:08}.json", saved):
-        return _restore(runner, plan, state.halves)
+    saved = _Checkpoint(factors, state.objectives, state.last_half)
+    if not store.create(f"{_checkpoints(runner, problem)}/{state.halves:08}.json", saved):
+        return _restore(runner, problem, state.halves)
     if state.halves > 2:  # the start is kept, for `aligned`
-        store.discard(_folder(runner, state.halves - 2))
+        store.discard(_folder(runner, problem, state.halves - 2))
     return state
 
 
-def _penalty(plan: Plan, factors: list[Factor]) -> float:
+def _penalty(problem: Problem, factors: list[Factor]) -> float:
     squares = sum(np.trace(factor.moments.plain[:-2, :-2]) for factor in factors)
-    return float(plan.ridge * squares)
+    return float(problem.ridge * squares)
 
 
-def _advance(runner: Runner, plan: Plan, shares: Shares, state: State, folder: str) -> State:
-    side, factors = plan.side(state.halves), list(state.factors)
-    improved = half_sweep(
-        runner, plan, shares[side], state.halves, factors[side], factors[1 - side], folder
+def _advance(
+    runner: Runner, problem: Problem, partitions: Partitions, state: State, folder: str
+) -> State:
+    side, factors = problem.schedule.side(state.halves), list(state.factors)
+    solved = half_sweep(
+        runner, problem, partitions[side], state.halves, factors[side], factors[1 - side], folder
     )
-    objectives = state.objectives
-    if state.halves == (1 if plan.head else 0):  # the first to see every cell
-        objectives = [improved.loss_before + _penalty(plan, factors)]
-    factors[side] = improved.factor
+    before, objectives = solved.loss_before + _penalty(problem, factors), state.objectives
+    factors[side] = solved.factor
     if state.halves % 2:
         balance = gauge.canonical(factors[WORDS].moments.plain, factors[CONTEXTS].moments.plain)
         factors = list(map(Factor.moved, factors, balance))
-        objectives = [*objectives, improved.loss_after + _penalty(plan, factors)]
-    return State(state.halves + 1, factors, objectives)
+    after = solved.loss_after + _penalty(problem, factors)
+    if state.halves == 1:
+        # The first half may have left rows out, so only its gain can be set beside the second's.
+        objectives = [before + (state.last_half[0] - state.last_half[1] if state.last_half else 0)]
+    if state.halves % 2:
+        objectives = [*objectives, after]
+    return State(state.halves + 1, factors, objectives, (before, after))
 
 
-def _start(runner: Runner, plan: Plan, counts: Counts, parent: Parent | None) -> State:
+def _require_no_rise(problem: Problem, old: State, new: State) -> None:
+    """Each value is set beside an earlier one of the same cells."""
+    schedule, pairs = problem.schedule, []
+    if new.halves % 2 == 0:
+        pairs.append(new.objectives[-2:])
+    saw_all_cells = not schedule.staleness and not (schedule.head_words and old.halves == 1)
+    if old.last_half and new.last_half and saw_all_cells:
+        pairs.append([old.last_half[0], new.last_half[0]])
+    for before, after in pairs:
+        if after - before > _NOISE[schedule.objective_kind] * abs(before):
+            raise ObjectiveRoseError(
+                f"the objective rose from {before:.7g} to {after:.7g} in sweep "
+                f"{(new.halves + 1) // 2}"
+            )
+
+
+def _start(runner: Runner, problem: Problem, counts: Counts, parent: Parent | None) -> State:
     """A head is fitted on a sample of its cells, at a fraction of the cost of one whole sweep."""
-    folder, halves = _folder(runner, 0), HEAD_HALVES if plan.head else 0
-    if plan.head:
-        plan = replace(plan, name=f"{plan.name}-head", size=plan.head)
-        shares = head_shares(counts, plan.head, head_cells(plan.dim))
+    folder, schedule = _folder(runner, problem, 0), problem.schedule
+    if schedule.head_words:
+        problem = problem.of_head()
+        partitions = head_partitions(counts, schedule.head_words, schedule.head_row_cells)
     else:
-        shares = wide_shares(counts) if plan.is_large else shares_of(counts)
-    runner.progress.expect(sum(map(len, shares)) * (1 + halves // 2))
-    state = State(0, starting_factors(runner, plan, shares, parent, folder), [])
-    for _ in range(halves):
-        state = _advance(runner, plan, shares, state, folder)
+        reads_no_cell = schedule.guesses_preconditioner
+        partitions = wide_partitions(counts) if reads_no_cell else partitions_of(counts)
+    runner.progress.expect(sum(map(len, partitions)) * (1 + schedule.head_halves // 2))
+    state = State(0, starting_factors(runner, problem, partitions, parent, folder), [])
+    for _ in range(schedule.head_halves):
+        state = _advance(runner, problem, partitions, state, folder)
     return State(0, state.factors, [])
 
 
-def _is_finished(plan: Plan, state: State) -> bool:
+def _is_finished(problem: Problem, state: State) -> bool:
     if state.halves == 0 or state.halves % 2:
         return False
-    before, after = state.objectives[-2:]
-    tolerance = plan.settings.tolerance or 0
-    is_level = tolerance > 0 and before - after <= tolerance * abs(before)
-    return is_level or state.halves // 2 >= plan.settings.sweeps
+    (before, after), schedule, sweeps = state.objectives[-2:], problem.schedule, state.halves // 2
+    has_converged = schedule.tolerance > 0 and before - after <= schedule.tolerance * abs(before)
+    return (has_converged and sweeps >= schedule.least_sweeps) or sweeps >= problem.settings.sweeps
 
 
-def _halves_left(plan: Plan, halves: int) -> int:
-    sweeps = plan.settings.sweeps
-    if plan.settings.tolerance:
-        usual = _USUAL_NEAR_SWEEPS if plan.is_warm or plan.head else _USUAL_SWEEPS
+def _halves_left(problem: Problem, halves: int) -> int:
+    sweeps, schedule = problem.settings.sweeps, problem.schedule
+    if schedule.tolerance:
+        usual = _USUAL_WARM_SWEEPS if schedule.contexts_first else _USUAL_SWEEPS
         sweeps = min(sweeps, max(usual, halves // 2 + 1))
     return 2 * sweeps - halves
 
 
-def sweep_until_level(runner: Runner, plan: Plan, counts: Counts, parent: Parent | None) -> State:
-    progress, shares = runner.progress, shares_of(counts)
-    if saved := runner.store.numbers(_checkpoints(runner, plan)):
-        state = _restore(runner, plan, saved[-1])
+def _report(runner: Runner, problem: Problem, state: State) -> None:
+    sweep, objectives, kind = (
+        state.halves // 2,
+        state.objectives[1:],
+        problem.schedule.objective_kind,
+    )
+    runner.progress.note(
+        sweep=sweep, objective=objectives[-1], objectives=objectives, objective_kind=kind
+    )
+    log.info("Sweep %d: objective %.7g%s", sweep, objectives[-1], f" ({kind})" * (kind != "exact"))
+
+
+def run_sweeps(runner: Runner, problem: Problem, counts: Counts, parent: Parent | None) -> State:
+    """Until the objective converges. Raises `ObjectiveRoseError` if it rises."""
+    progress, partitions = runner.progress, partitions_of(counts)
+    if saved := runner.store.numbers(_checkpoints(runner, problem)):
+        state = _restore(runner, problem, saved[-1])
         log.info("Resuming after %d half-sweeps", state.halves)
     else:
         with progress.stage("start"):
-            state = _checkpoint(runner, plan, _start(runner, plan, counts, parent))
+            state = _checkpoint(runner, problem, _start(runner, problem, counts, parent))
     with progress.stage("sweeps"):
-        while not _is_finished(plan, state):
-            halves = range(state.halves, state.halves + _halves_left(plan, state.halves))
-            progress.expect(sum(len(shares[plan.side(half)]) for half in halves))
-            advanced = _advance(runner, plan, shares, state, _folder(runner, state.halves + 1))
-            state = _checkpoint(runner, plan, advanced)
+        while not _is_finished(problem, state):
+            halves = range(state.halves, state.halves + _halves_left(problem, state.halves))
+            progress.expect(sum(len(partitions[problem.schedule.side(half)]) for half in halves))
+            folder = _folder(runner, problem, state.halves + 1)
+            advanced = _advance(runner, problem, partitions, state, folder)
+            _require_no_rise(problem, state, advanced)
+            state = _checkpoint(runner, problem, advanced)
             if state.halves % 2 == 0:
-                progress.note(
-                    sweep=state.halves // 2,
-                    objective=state.objectives[-1],
-                    objectives=state.objectives[1:],
-                )
-                log.info("Sweep %d: objective %.7g", state.halves // 2, state.objectives[-1])
+                _report(runner, problem, state)
     if parent is None:
         return state
     with progress.stage("align"):
-        factors = aligned(runner, state.factors, _restore(runner, plan, 0).factors)
-    return State(state.halves, factors, state.objectives)
+        factors = aligned(runner, state.factors, _restore(runner, problem, 0).factors)
+    return replace(state, factors=factors)

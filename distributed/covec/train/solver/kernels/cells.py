@@ -5,7 +5,7 @@ For a row v and its cells' z, a and c, with s = z·v, a pass gives
     sums += Σ (a·s − g·c) z        energy += Σ s (a·s − 2g·c)
 
 The arithmetic is emitted as 16-float vector instructions, which LLVM maps onto whatever the CPU
-has. The z may be `narrow`ed to half their bytes, as fetching them is most of the time.
+has. The z may be in bfloat16, half their bytes, as fetching them is most of the time.
 
 All of it stays in this file, because numba's cache does not notice changes in another.
 """
@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from covec.train.alignment import LANES, bfloat16_width
 from covec.train.compiling import kernel, prefetch
 
-GROUP = 8  # cells in flight at once; `excess` and `pull` have this many spare at the end
+GROUP = 8  # cells in flight at once; `excess` and `rhs` have this many spare at the end
 
 Floats = NDArray[np.float32]
 
@@ -33,7 +33,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 @kernel
-def _narrow(bits: NDArray[np.uint32], out: NDArray[np.uint32]) -> None:
+def _to_bfloat16(bits: NDArray[np.uint32], out: NDArray[np.uint32]) -> None:
     half, upper = np.uint32(1 << 15), np.uint32(_UPPER)
     for row in range(len(bits)):
         for at in range(0, bits.shape[1], LANES):
@@ -46,9 +46,9 @@ def _narrow(bits: NDArray[np.uint32], out: NDArray[np.uint32]) -> None:
                     words[lane] = (given[lane] + half) & upper
 
 
-def narrow(rows: Floats, out: NDArray[np.uint32]) -> None:
+def to_bfloat16(rows: Floats, out: NDArray[np.uint32]) -> None:
     """Round to bfloat16. Each word has one lane in its upper half, and the 16th after it below."""
-    _narrow(rows.view(np.uint32), out)
+    _to_bfloat16(rows.view(np.uint32), out)
 
 
 class _Vectors:
@@ -65,7 +65,7 @@ class _Vectors:
         return self.builder.load(self.address(start, at, size), align=4)
 
     def widen(self, start: Any, at: int) -> Any:
-        """Lanes of a row that `narrow` wrote."""
+        """Lanes of a row that `to_bfloat16` wrote."""
         floats = self.load(start, _I64(at // (2 * LANES) * LANES))
         kind = ir.VectorType(_I32, LANES)
         words = self.builder.bitcast(floats, kind)
@@ -102,12 +102,12 @@ class _Vectors:
 def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> Any:
     """Cells k to k + size of one row. Returns their energy and, if `keep`, adds to the sums."""
     lanes = [_I64(at) for at in range(0, width.literal_value, LANES)]
-    is_narrow = arrays[0].dtype == types.uint32
-    z_length = _I64(bfloat16_width(width.literal_value) if is_narrow else width.literal_value)
+    is_bfloat16 = arrays[0].dtype == types.uint32
+    z_length = _I64(bfloat16_width(width.literal_value) if is_bfloat16 else width.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         simd, row_length = _Vectors(builder), _I64(width.literal_value)
-        window, columns, excess, pull, vectors, sums = (
+        window, columns, excess, rhs, vectors, sums = (
             context.make_array(kind)(context, builder, array).data
             for kind, array in zip(arrays, cgutils.unpack_tuple(builder, values[1]), strict=True)
         )
@@ -123,7 +123,7 @@ def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> A
             return builder.gep(window, [builder.mul(number, z_length)])
 
         def lanes_of(z: Any, at: Any) -> Any:
-            return simd.widen(z, at.constant) if is_narrow else simd.load(z, at)
+            return simd.widen(z, at.constant) if is_bfloat16 else simd.load(z, at)
 
         def masked(weights: Any) -> Any:
             cells = ir.VectorType(_I32, GROUP)(list(range(GROUP)))
@@ -137,7 +137,7 @@ def _visit(_: Any, width: Any, arrays: Any, places: Any, g: Any, keep: Any) -> A
             v = simd.load(row_of(vectors, row), at)
             dots = [simd.add_product(d, v, lanes_of(z, at)) for d, z in zip(dots, zs, strict=True)]
         s = simd.totals(dots)
-        c = builder.fmul(simd.repeat(values[3], GROUP), masked(pull))
+        c = builder.fmul(simd.repeat(values[3], GROUP), masked(rhs))
         slope = builder.fsub(builder.fmul(masked(excess), s), c)
         with builder.if_then(values[4]):
             shares = [simd.pick([cell] * LANES, slope) for cell in range(GROUP)]
@@ -161,16 +161,16 @@ def pass_over_cells(width: int) -> Callable[..., None]:
         ends: NDArray[np.int64],  # (rows,) one past each row's last cell
         columns: NDArray[np.int32],  # (cells,)
         excess: Floats,  # (cells + GROUP,) a
-        pull: Floats,  # (cells + GROUP,) c
+        rhs: Floats,  # (cells + GROUP,) c
         tiles: NDArray[np.int64],  # all rows visit the columns below each edge, while in cache
         g: np.float32,  # 1 for the loss's gradient, 0 for its curvature
-        window: NDArray[Any],  # the fixed factor z, as floats or narrowed, from row `first` on
+        window: NDArray[Any],  # the fixed factor z, in float32 or bfloat16, from row `first` on
         first: int,
         vectors: Floats,  # (rows, width) v
         sums: Floats,  # (rows, width), or no rows to skip them
         energies: NDArray[np.float64],  # (rows,)
     ) -> None:
-        arrays = window, columns, excess, pull, vectors, sums
+        arrays = window, columns, excess, rhs, vectors, sums
         rows, past_window = len(cursors), first + len(window)
         place = np.uint64  # an unsigned index spares the test for a negative one
         for edge in tiles:
@@ -179,7 +179,7 @@ def pass_over_cells(width: int) -> Callable[..., None]:
                 for line in (upcoming, upcoming + LANES):
                     prefetch(columns, line)
                     prefetch(excess, line)
-                    prefetch(pull, line)
+                    prefetch(rhs, line)
                 k, end, energy = cursors[place(row)], ends[place(row)], 0.0
                 # A group may reach into the next tile, but not past the window.
                 while k < end and columns[place(k)] < min(edge, past_window):

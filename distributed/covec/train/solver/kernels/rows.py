@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from covec.train.alignment import aligned_zeros
 from covec.train.solver.kernels.cells import Floats, pass_over_cells
-from covec.train.solver.kernels.weights import Weighed
+from covec.train.solver.kernels.weights import WeightedCells
 
 _TILE_BYTES = 640 << 10  # of the fixed factor; about a core's own cache
 _CELLS_PER_VISIT = 24  # sparser rows get wider tiles, or visiting them would cost the most
@@ -33,18 +33,19 @@ class Fixed(Protocol):
         """The rows z_j, as consecutive (first row, rows)."""
 
 
-class Problem(NamedTuple):
+class RowProblem(NamedTuple):
     """What all rows of a half-sweep share. Each array is padded to the rows' width."""
 
     dim: int
     ridge: float
     steps: int
-    stride: float  # the multiple of its step that a row takes; below 2 the loss still falls
+    relaxation: float  # the multiple of its step that a row takes; below 2 the loss still falls
     gram: Floats  # G
     spread: Floats  # the mean square of each lane of z over the seen cells
+    step_tolerance: float = 0.0  # the share of the gain so far below which a step is the last
 
 
-def tiles_of(cells: Weighed, width: int) -> NDArray[np.int64]:
+def tiles_of(cells: WeightedCells, width: int) -> NDArray[np.int64]:
     """The column at which each tile ends."""
     narrowest, sampling = max(_TILE_BYTES // (4 * width), 1), 61
     counts = np.bincount(cells.columns[::sampling] // narrowest) * sampling
@@ -63,7 +64,7 @@ def _ratio(top: Floats, bottom: NDArray[np.floating]) -> Floats:
 
 
 def improve(
-    vectors: Floats, cells: Weighed, sample: Weighed, fixed: Fixed, problem: Problem
+    vectors: Floats, cells: WeightedCells, sample: WeightedCells, fixed: Fixed, problem: RowProblem
 ) -> tuple[float, float]:
     """Move the rows toward their optimum. Returns their loss before and after, without ridge.
 
@@ -77,7 +78,9 @@ def improve(
     has_unseen = cells.unseen.any()
     product = aligned_zeros(rows, width)
 
-    def multiply(by: Floats, of: Weighed, pull_share: float, *, keep: bool) -> NDArray[np.float64]:
+    def multiply(
+        by: Floats, of: WeightedCells, rhs_share: float, *, keep: bool
+    ) -> NDArray[np.float64]:
         """Each row's loss at `by`, less the constant. If kept, `product` is half its gradient."""
         np.multiply(by, ridge, out=product)
         if has_unseen:
@@ -86,10 +89,10 @@ def improve(
             np.add(product, dense, out=product)
         energies = _dots(by, product).astype(np.float64)
         cursors, sums = of.indptr[:-1].copy(), product if keep else product[:0]
-        seen = cursors, of.indptr[1:], of.columns, of.excess, of.pull
+        seen = cursors, of.indptr[1:], of.columns, of.excess, of.rhs
         tiles = tiles_of(of, fixed.width)
         for first, window in fixed.windows():
-            one_pass(*seen, tiles, np.float32(pull_share), window, first, by, sums, energies)
+            one_pass(*seen, tiles, np.float32(rhs_share), window, first, by, sums, energies)
         return energies
 
     def penalty() -> float:
@@ -105,7 +108,7 @@ def improve(
     loss = float(multiply(vectors, cells, 1.0, keep=True).sum()) + cells.constant
     before = loss - penalty()
     gradient, direction = product.copy(), aligned_zeros(rows, width)
-    last_alignment = np.zeros(rows, np.float32)
+    last_alignment, total_gain = np.zeros(rows, np.float32), 0.0
     for step in range(problem.steps):
         scaled = gradient * preconditioner
         alignment = _dots(gradient, scaled)
@@ -114,9 +117,11 @@ def improve(
         goes_on = step + 1 < problem.steps
         length = _ratio(_dots(gradient, direction), multiply(direction, sample, 0.0, keep=goes_on))
         gain = float((length[:, 0] * alignment).sum(dtype=np.float64))
-        loss -= problem.stride * (2 - problem.stride) * gain
-        vectors -= np.multiply(direction, length * np.float32(problem.stride), out=scaled)
+        loss -= problem.relaxation * (2 - problem.relaxation) * gain
+        vectors -= np.multiply(direction, length * np.float32(problem.relaxation), out=scaled)
         if goes_on:
             gradient -= np.multiply(product, length, out=scaled)
-        last_alignment = alignment
+        last_alignment, total_gain = alignment, total_gain + gain
+        if gain < problem.step_tolerance * total_gain:
+            break
     return before, loss - penalty()

@@ -36,8 +36,10 @@ def normal_equations(
     return A, r
 
 
-def improve(x: Floats, A: Floats, r: Floats, diagonal: Floats, steps: int, stride: float) -> Floats:
-    """Conjugate gradients from x, preconditioned by `diagonal`, going `stride` times as far."""
+def improve(
+    x: Floats, A: Floats, r: Floats, diagonal: Floats, steps: int, relaxation: float
+) -> Floats:
+    """Conjugate gradients from x, preconditioned by `diagonal`, going `relaxation` times as far."""
     residual, move, direction, last_alignment = r - A @ x, np.zeros_like(x), np.zeros_like(x), 1.0
     for _ in range(steps):
         alignment = float(residual @ (residual / diagonal))
@@ -46,4 +48,4 @@ def improve(x: Floats, A: Floats, r: Floats, diagonal: Floats, steps: int, strid
         move += length * direction
         residual -= length * A @ direction
         last_alignment = alignment
-    return x + stride * move
+    return x + relaxation * move

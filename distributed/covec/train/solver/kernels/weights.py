@@ -21,11 +21,11 @@ _ONE = 1 << 30  # a chance, in fixed point
 Places = NDArray[np.int64]
 
 
-class Weighed(NamedTuple):
+class WeightedCells(NamedTuple):
     indptr: Places
     columns: NDArray[np.int32]
     excess: Floats  # a, with the kernel's spare places
-    pull: Floats  # c, likewise
+    rhs: Floats  # c, the cell's term of the right-hand side; likewise
     mass: Floats  # (rows,) Σ |a|
     unseen: Floats  # (rows,) p
     constant: float  # Σ ω·y²
@@ -52,7 +52,7 @@ def _as_unseen(
 
 @kernel
 def _combine(
-    indptr: Places, seen: tuple[Floats, ...], excess: Floats, pull: Floats, mass: Floats
+    indptr: Places, seen: tuple[Floats, ...], excess: Floats, rhs: Floats, mass: Floats
 ) -> float:
     weight, target, unseen = seen
     constant = 0.0
@@ -60,7 +60,7 @@ def _combine(
         size = square = np.float32(0)
         for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             a, c = weight[at] - unseen[at], weight[at] * target[at]
-            excess[at], pull[at] = a, c
+            excess[at], rhs[at] = a, c
             size += abs(a)
             square += c * target[at]
         mass[row] = size
@@ -70,11 +70,11 @@ def _combine(
 
 def weigh(
     parts: Sequence[Cells], objective: Objective, own: UnseenTerms, other: UnseenTerms
-) -> Weighed:
+) -> WeightedCells:
     """The rows of all the parts, in turn."""
     indptr = np.cumsum(np.concatenate([[0], *(np.diff(part.indptr) for part in parts)]))
     columns = np.concatenate([part.columns for part in parts]) if parts[1:] else parts[0].columns
-    excess, pull = np.empty((2, len(columns) + GROUP), np.float32)
+    excess, rhs = np.empty((2, len(columns) + GROUP), np.float32)
     mass, constant, row = np.zeros(len(indptr) - 1, np.float32), 0.0, 0
     for part in parts:
         cuts = np.searchsorted(part.indptr, np.arange(0, part.indptr[-1], _WEIGHING_CELLS))
@@ -84,23 +84,23 @@ def weigh(
             _as_unseen(*cells[:2], UnseenTerms(own.weight[rows], own.offset[rows]), other, unseen)
             seen = *objective.seen(cells.values, *unseen), unseen.weight
             first = indptr[rows.start]
-            constant += _combine(cells.indptr, seen, excess[first:], pull[first:], mass[rows])
-    return Weighed(indptr, columns, excess, pull, mass, own.weight, constant)
+            constant += _combine(cells.indptr, seen, excess[first:], rhs[first:], mass[rows])
+    return WeightedCells(indptr, columns, excess, rhs, mass, own.weight, constant)
 
 
 @kernel
 def _choose(
     indptr: Places,
     excess: Floats,
-    levels: Floats,
+    thresholds: Floats,
     first: int,
     ends: Places,
     out: NDArray[np.uint32],
 ) -> None:
     """Systematic sampling: a cell is taken whenever the chances so far pass a whole number."""
     taken = np.uint64(0)
-    for row in range(len(levels)):
-        chances, scale = (first + row) * 663_608_943 % _ONE, np.float32(_ONE) / levels[row]
+    for row in range(len(thresholds)):
+        chances, scale = (first + row) * 663_608_943 % _ONE, np.float32(_ONE) / thresholds[row]
         for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             # Where weights cancel, a sample's error could turn the curvature negative.
             share = excess[at] * scale if excess[at] > 0 else np.float32(_ONE)
@@ -112,42 +112,48 @@ def _choose(
 
 
 @kernel
-def _raise(
-    indptr: Places, chosen: NDArray[np.uint32], levels: Floats, given: Weighed, out: Weighed
+def _reweight(
+    indptr: Places,
+    chosen: NDArray[np.uint32],
+    thresholds: Floats,
+    given: WeightedCells,
+    out: WeightedCells,
 ) -> None:
-    for row in range(len(levels)):
+    for row in range(len(thresholds)):
         for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             a = given.excess[chosen[at]]
-            rise = max(levels[row] / a, np.float32(1)) if a > 0 else np.float32(1)
+            rise = max(thresholds[row] / a, np.float32(1)) if a > 0 else np.float32(1)
             out.columns[at] = given.columns[chosen[at]]
-            out.excess[at], out.pull[at] = a * rise, given.pull[chosen[at]] * rise
+            out.excess[at], out.rhs[at] = a * rise, given.rhs[chosen[at]] * rise
 
 
-def sampled(cells: Weighed, least: int, first_row: int, fewest: Floats | int = 0) -> Weighed:
+def sampled(
+    cells: WeightedCells, least: int, first_row: int, fewest: Floats | int = 0
+) -> WeightedCells:
     """About √(least·n) of a row's n cells, or its `fewest`, with the same sums on average.
 
-    A cell is taken with a chance in proportion to its weight, and then weighs its row's level.
+    A cell is taken with a chance in proportion to its weight, and then weighs its row's threshold.
     Short rows stay whole.
     """
     lengths = np.diff(cells.indptr)
     wanted = np.maximum(np.sqrt(least * lengths.clip(1)), fewest).astype(np.float32)
-    levels = cells.mass / wanted * (lengths > wanted)
+    thresholds = cells.mass / wanted * (lengths > wanted)
     indptr, chosen = np.zeros_like(cells.indptr), np.empty(len(cells.columns) + 1, np.uint32)
-    _choose(cells.indptr, cells.excess, levels, first_row, indptr, chosen)
-    excess, pull = np.empty((2, indptr[-1] + GROUP), np.float32)
+    _choose(cells.indptr, cells.excess, thresholds, first_row, indptr, chosen)
+    excess, rhs = np.empty((2, indptr[-1] + GROUP), np.float32)
     columns = np.empty(indptr[-1], np.int32)
-    sample = cells._replace(indptr=indptr, columns=columns, excess=excess, pull=pull)
-    _raise(indptr, chosen, levels, cells, sample)
+    sample = cells._replace(indptr=indptr, columns=columns, excess=excess, rhs=rhs)
+    _reweight(indptr, chosen, thresholds, cells, sample)
     return sample
 
 
-def stacked(parts: Sequence[Weighed]) -> Weighed:
+def stacked(parts: Sequence[WeightedCells]) -> WeightedCells:
     spare = np.zeros(GROUP, np.float32)
-    return Weighed(
+    return WeightedCells(
         np.cumsum(np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])),
         np.concatenate([part.columns for part in parts]),
         np.concatenate([*(part.excess[:-GROUP] for part in parts), spare]),
-        np.concatenate([*(part.pull[:-GROUP] for part in parts), spare]),
+        np.concatenate([*(part.rhs[:-GROUP] for part in parts), spare]),
         np.concatenate([part.mass for part in parts]),
         np.concatenate([part.unseen for part in parts]),
         sum(part.constant for part in parts),
