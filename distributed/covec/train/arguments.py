@@ -15,7 +15,7 @@ from covec.io.lists import read_list
 from covec.settings.declaring import Chosen, flag, locations
 from covec.settings.events import Events
 from covec.settings.jobs import Dropping, Promoting
-from covec.settings.reading import Reading
+from covec.settings.reading import Reading, TableOptions
 from covec.settings.training import (
     Counting,
     Fitting,
@@ -142,7 +142,7 @@ def _corpus_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chos
 def _count_request(store: Store, corpus: Corpus, chosen: Chosen, defaults: Chosen) -> Request:
     if corpus.is_given:
         return _corpus_request(store, corpus, chosen, defaults)
-    for_checks = ["quoting"] if chosen.values.get("check") else []
+    for_checks = chosen.among(TableOptions) if chosen.values.get("check") else []
     of_corpus = (name for name in chosen.among(Tokenizing, Reading) if name not in for_checks)
     if unusable := [name for name in of_corpus if chosen.values[name]]:
         raise BadInputError(f"{flag(unusable[0])} applies to a corpus, and none was given")

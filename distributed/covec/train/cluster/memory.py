@@ -53,7 +53,8 @@ class Budget:
     cluster_threads: int
     is_guest: bool = added(False)  # nobody chose its limit, so other programs may want that memory
 
-    def _spare(self, stage: str, shared: int, per_task: int) -> int:
+    def spare(self, stage: str, shared: int, per_task: int) -> int:
+        """The bytes that a stage leaves free on a worker. Refuses a stage that does not fit."""
         needed = _PROCESS + shared + self.threads * per_task
         spare = int(self.limit * _USABLE_SHARE) - needed
         if spare < 0:
@@ -65,42 +66,42 @@ class Budget:
         return spare
 
     def check_least(self) -> None:
-        self._spare("training", 0, _READING)
+        self.spare("training", 0, _READING)
 
     def check_comparison(self, words: int, dim: int) -> None:
         """A detached driver checks on a worker, with two versions' raw and unit vectors."""
         needed = 2 * words * (2 * 4 * dim + _DICTIONARY_ENTRY) + 100 * MB
-        self._spare("--check or --max-drift in a detached job", needed, 0)
+        self.spare("--check or --max-drift in a detached job", needed, 0)
 
     def dictionary_entries(self) -> int:
         """How many words a task may merge."""
-        spare = self._spare("reading text", 0, _READING)
+        spare = self.spare("reading text", 0, _READING)
         return (_READING + spare // self.threads) // _MERGED_WORD
 
     def sorting_events(self, items: int, least: int) -> int:
         """How many events a task may sort. It takes whole pieces, the largest of `least`."""
         shared = _PANDAS + items * _DICTIONARY_ENTRY
-        spare = self._spare(f"ordering events of {items:,} items", shared, least * _SORTED_EVENT)
+        spare = self.spare(f"ordering events of {items:,} items", shared, least * _SORTED_EVENT)
         return least + spare // self.threads // _SORTED_EVENT
 
     def counting_tokens(self, words: int) -> int:
         """How many tokens a task may count: it holds each one's id and position."""
         per_task = min(BLOCK_CELLS, words**2) * _COUNTING_CELL + 40 * words + 8 * _LEAST_TOKENS
-        spare = self._spare(f"counting {words:,} words", words * _TABLE_WORD, per_task)
+        spare = self.spare(f"counting {words:,} words", words * _TABLE_WORD, per_task)
         if self.is_guest:
             spare = min(spare, int(self.limit * _GUEST_COUNTING_SHARE))
         return _LEAST_TOKENS + spare // self.threads // 8
 
     def merging_bytes(self) -> int:
         """How much of the runs a task may hold, packed."""
-        spare = self._spare("merging counts", 0, 0) // self.threads - BLOCK_CELLS * _COUNTING_CELL
+        spare = self.spare("merging counts", 0, 0) // self.threads - BLOCK_CELLS * _COUNTING_CELL
         least, most = _MERGING_BYTES
         return max(least, min(spare // 2, most // 4 if self.is_guest else most))
 
     def check_spelling(self, words: int) -> None:
         """For a task that holds the n-grams of the whole vocabulary."""
         # A word has about 25 n-grams, and there are about as many common ones as words.
-        self._spare(f"--subwords for {words:,} words", 0, words * (25 * 4 + 7 * 64))
+        self.spare(f"--subwords for {words:,} words", 0, words * (25 * 4 + 7 * 64))
 
     def fitting_cache(
         self,
@@ -115,7 +116,7 @@ class Budget:
         rows = min(words, BLOCK_ROWS) * width * 4 * 8 + width**2 * 8 * 8
         per_task = block_cells * _SOLVING_CELL + rows + min(WINDOW_BYTES, words * width * 4)
         stage = f"fitting {words:,} words at --dim {settings.dim}"
-        spare = self._spare(stage, 48 * words, per_task)
+        spare = self.spare(stage, 48 * words, per_task)
         fixed = fixed_bytes(words * (1 + is_sided), settings.dim, is_bfloat16)
         cells = spare - fixed if fixed <= spare else spare
         return Allowance(fixed <= spare, min(cells, _GUEST_CELL_BYTES) if self.is_guest else cells)

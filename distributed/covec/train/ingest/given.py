@@ -9,7 +9,7 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -61,7 +61,8 @@ def classify(corpus: Any) -> Corpus:
         raise BadInputError("the corpus is an empty list; to use the store's counts, give None")
     is_column = getattr(corpus, "ndim", None) == 1
     is_frame = hasattr(corpus, "iloc") or hasattr(corpus, "__arrow_c_stream__")
-    if hasattr(corpus, "__dask_graph__") or (is_frame and not is_column):
+    is_mapping = isinstance(corpus, Mapping)  # of ids to documents; text takes its keys
+    if hasattr(corpus, "__dask_graph__") or is_mapping or (is_frame and not is_column):
         return Corpus([], corpus)
     if not isinstance(corpus, Iterable):
         raise BadInputError(f"a corpus is paths, texts or token lists, not {type(corpus).__name__}")
