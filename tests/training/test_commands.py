@@ -60,8 +60,8 @@ def test_a_mistake_gives_one_line_and_leaves_the_store(
     assert snapshot("model.covec") == before
 
 
-def test_a_refused_first_job_leaves_no_store(covec, trained, store):
-    assert covec("train", trained / "empty.txt", "--store", store).returncode == 2
+def test_a_first_job_that_never_starts_leaves_no_store(covec, trained, store):
+    assert covec("train", trained / "missing.txt", "--store", store).returncode == 2
     assert not store.exists()
 
 

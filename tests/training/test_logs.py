@@ -167,7 +167,7 @@ def test_the_command_reports_and_refuses_in_one_line(covec, store, days):
     assert missing.returncode == 2
     (line,) = missing.stderr.splitlines()
     assert "no column 'when'; choose with --order-by from 'user', 'item', 'time'" in line
-    assert not store.exists()
+    assert Job(store).status().error in line
 
     days[0].write_text("user,item,time\nu,a,01/02/2024\nu,b,02/01/2024\n,c,02/01/2024\n")
     assert "is ambiguous" in covec("count", days[0], *flags, "time").stderr

@@ -261,6 +261,18 @@ def test_a_job_that_fits_is_not_refused(corpus, store, tmp_path, client, leave_f
     assert update(more, store=store, client=client, disk_check=False).version == 2
 
 
+def test_a_gzip_file_that_starts_unlike_its_rest_is_not_refused(
+    tmp_path, store, client, lines, leave_free, caplog
+):
+    start = b"the same words again and again\n" * 40_000  # packs 400 times
+    noise = np.random.default_rng(0).choice(list(b"!#$%&()*+-/<=>?@[]^{|}~\n"), 3_000_000)
+    path = tmp_path / "odd.txt.gz"
+    path.write_bytes(gzip.compress(start + noise.astype(np.uint8).tobytes(), 1))
+    leave_free(3_000_000)
+    assert count(path, store=store, client=client).status().state == "succeeded"
+    assert "The job may need about" in caplog.text and stored_bytes(store) < 3_000_000
+
+
 def test_with_room_to_spare_nothing_is_sampled(text, store, client, monkeypatch):
     monkeypatch.setattr(disk_check, "take_sample", lambda _: pytest.fail("it was sampled"))
     assert count(text, store=store, client=client).status().state == "succeeded"

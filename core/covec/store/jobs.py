@@ -62,6 +62,11 @@ class Status:
         """Whether its driver vanished from a cluster, which may start it again."""
         return self.detached and self.state == "interrupted" and self.error is None
 
+    def abandoned_with(self, error: CovecError) -> "Status":
+        return replace(
+            self, state="failed", error=str(error), exit_status=error.exit_status, abandoned=True
+        )
+
     def raise_unless_succeeded(self) -> None:
         if self.state == "cancelled":
             raise JobCancelledError(self.id)

@@ -47,7 +47,7 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
     # Dask and numba take a second to import, which those who only watch a job need not pay.
     from covec.train.cluster.connection import Cluster
     from covec.train.forecast.disk_check import require_disk
-    from covec.train.job.launch import submit
+    from covec.train.job.launch import new_status, recording_refusal, submit
     from covec.train.kinds import kind_asked
     from covec.train.request import find_submission
 
@@ -76,12 +76,18 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
 
     if holder := live_holder(store):
         raise busy_error(store, holder.name)
-    request = kind_asked(command, store, given, chosen).request_of(command, store, given, chosen)
-    if "prior_weight" in chosen.values and request.prior is None:
-        raise BadInputError(f"--prior-weight applies to text, not to {request.counting.kind}")
-    if submitting.disk_check:
-        require_disk(store, request, cluster)
-    record = submit(store, command, asked, request, given.stream, cluster=cluster, job_id=job_id)
+    status = new_status(command, job_id)
+    with recording_refusal(store, status):
+        request = kind_asked(command, store, given, chosen).request_of(
+            command, store, given, chosen
+        )
+        if "prior_weight" in chosen.values and request.prior is None:
+            raise BadInputError(f"--prior-weight applies to text, not to {request.counting.kind}")
+        if submitting.disk_check:
+            require_disk(store, request, cluster)
+        record = submit(
+            store, status, asked, request, given.stream, cluster=cluster, is_named=bool(named)
+        )
     if record is None:
         log.warning("The current version has exactly this text already; nothing was published")
         return None

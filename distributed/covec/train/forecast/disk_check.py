@@ -1,6 +1,7 @@
-"""Refuses a job that the store's disk plainly cannot hold. In any doubt, the job goes ahead."""
+"""Refuses a job that the store's disk is known not to hold. On a mere estimate, it only warns."""
 
 import contextlib
+import logging
 import os
 import shutil
 from dataclasses import replace
@@ -22,6 +23,8 @@ from covec.train.request import Request
 _PACKED_TOKENS_A_BYTE, _PLAIN_TOKENS_A_BYTE = 1.0, 0.3
 _REPEATS = 4  # a sample does not show that all of a corpus is there so many times
 _SURE_SHARE = 0.6  # of an estimate
+
+log = logging.getLogger(__name__)
 
 
 def free_bytes(store: Store) -> int | None:
@@ -60,13 +63,17 @@ def _likely_and_least(request: Request, known: Size, cluster: Cluster) -> list[W
     if not request.files:
         return [Workload(request, known)] * 2
     sample = take_sample(request)
-    growth, tokens = Growth(sample, request.counting, request.vocab), sample.corpus_tokens
+    growth = Growth(sample, request.counting, request.vocab)
     budget = expected_budget(cluster) if cluster.is_local else None
-    works = [
-        workload_of(request, growth, distinct, budget)
-        for distinct in (tokens, max(tokens // _REPEATS, sample.tokens))
+
+    def workload(tokens: int, distinct: int) -> Workload:
+        work = workload_of(request, growth, distinct, budget)
+        return replace(work, size=Size(tokens, *map(max, work.size[1:], known[1:])))
+
+    return [
+        workload(sample.corpus_tokens, sample.corpus_tokens),
+        workload(sample.known_tokens, max(sample.known_tokens // _REPEATS, sample.tokens)),
     ]
-    return [replace(work, size=Size(tokens, *map(max, work.size[1:], known[1:]))) for work in works]
 
 
 def _reusable_bytes(store: Store, request: Request) -> int:
@@ -100,9 +107,14 @@ def require_disk(store: Store, request: Request, cluster: Cluster) -> None:
         reusable = _reusable_bytes(store, request)
     except (CovecError, OSError):  # if it matters, the job will meet it too and say where
         return
+    shortage = (
+        f"about {size_text(likely - reusable)} on the disk of {store}, "
+        f"which has {size_text(free)} free"
+    )
     if _SURE_SHARE * least - reusable > free:
         raise BadInputError(
-            f"the job needs about {size_text(likely - reusable)} on the disk of {store}, which has "
-            f"{size_text(free)} free; free some, choose another --store, or give less text "
+            f"the job needs {shortage}; free some, choose another --store, or give less text "
             "(--no-disk-check starts it anyway)"
         )
+    if likely - reusable > free:
+        log.warning("The job may need %s; if it runs out, free some and resume it", shortage)

@@ -31,6 +31,7 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # of UTF-8
 class Excerpt(NamedTuple):
     file: InputFile
     times: float  # how many like it the corpus has; 1 where all of the corpus is read
+    is_typical: bool  # whether its file was read whole or at even steps, and not only at a start
 
 
 class _Source(NamedTuple):
@@ -201,8 +202,8 @@ class Sampler:
         for at, wanted, copies in _choose([source.size for source in sources], budget, most):
             source = sources[at]
             with reaching(source.name), source.open() as stream:
-                for file, times in self._within(source, stream, wanted):
-                    yield Excerpt(file, times * copies)
+                for excerpt in self._within(source, stream, wanted):
+                    yield excerpt._replace(times=excerpt.times * copies)
 
     def _within(self, source: _Source, stream: IO[bytes], budget: int) -> Iterator[Excerpt]:
         name, file_name, size, _ = source
@@ -216,20 +217,21 @@ class Sampler:
         if compression:
             plain, file_name = decompressing(metered, compression), file_name[: -len(compression)]
             file = replace(file, stream=plain, file_name=file_name, can_seek=False)
+        is_even = False
         with file.naming_failures():
             if file.format == "parquet":
                 taken = _of_parquet(_seekable(file), budget)
             elif file.can_seek and size <= budget:
                 taken = [(file, 1.0)]
             elif self._may_enter(file):
-                taken = _of_all_over(file, size, budget)
+                taken, is_even = _of_all_over(file, size, budget), True
             else:
                 if file.can_seek:
                     stream.seek(0)
                 start = file if compression else replace(file, stream=io.BufferedReader(meter))
                 taken = _of_start(start, meter, size, budget)
         share = sum(share for _, share in taken)
-        yield from (Excerpt(excerpt, 1 / share) for excerpt, _ in taken)
+        yield from (Excerpt(excerpt, 1 / share, is_even or share == 1) for excerpt, _ in taken)
 
     def _may_enter(self, file: InputFile) -> bool:
         if not (file.can_seek and self.reading.is_utf8):

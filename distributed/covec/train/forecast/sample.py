@@ -32,6 +32,7 @@ _MOST_ENLARGEMENT = 6
 class Sample:
     ids: Ids  # with a line end after each excerpt
     corpus_tokens: int
+    known_tokens: int  # of those, without any that only a file's start suggests
     seconds: float  # of one core, to read it
     # Each row's group, for a log whose sequences may go on anywhere beyond the sample.
     groups: NDArray[np.int64] | None = None
@@ -41,29 +42,34 @@ class Sample:
         return int(np.count_nonzero(self.ids != LINE_END))
 
 
+def _totals(excerpt: Excerpt, tokens: int) -> NDArray[np.float64]:
+    """What it adds to the corpus's tokens, and to those that are known."""
+    return tokens * np.array([excerpt.times, excerpt.times if excerpt.is_typical else 1])
+
+
 def _of_text(excerpts: Iterable[Excerpt], tokenizer: Tokenizer) -> Sample:
     list(read_rows(["Loads the kernels, which is no cost of each token."], tokenizer))
-    blocks, ends, total, started = [empty_block()], [0], 0.0, time.thread_time()
-    for file, times in excerpts:
-        own = list(join_phrases(blocks_of(file, tokenizer), tokenizer))
-        total += times * sum(np.count_nonzero(block.ids != LINE_END) for block in own)
+    blocks, ends, total, started = [empty_block()], [0], np.zeros(2), time.thread_time()
+    for excerpt in excerpts:
+        own = list(join_phrases(blocks_of(excerpt.file, tokenizer), tokenizer))
+        total += _totals(excerpt, sum(int((block.ids != LINE_END).sum()) for block in own))
         blocks += own
         ends.append(ends[-1] + sum(len(block.ids) for block in own))
     whole = merge(blocks)
     seconds = time.thread_time() - started
     ids = renumber(whole.ids, dictionary_of(whole.words)[0])  # one id, with a capital or not
-    return Sample(np.insert(ids, ends[1:], LINE_END), round(total), seconds)
+    return Sample(np.insert(ids, ends[1:], LINE_END), round(total[0]), round(total[1]), seconds)
 
 
 def _of_log(excerpts: Iterable[Excerpt], settings: Events) -> Sample:
     pa.array([])  # Arrow now imports pandas, which is no cost of each event
-    batches, total, started = [], 0.0, time.thread_time()
-    for file, times in excerpts:
-        for batch in file_events([file], settings):
+    batches, total, started = [], np.zeros(2), time.thread_time()
+    for excerpt in excerpts:
+        for batch in file_events([excerpt.file], settings):
             batches.append(batch)
-            total += times * len(batch.items)
-    if not total:
-        return Sample(np.zeros(0, np.int32), 0, 0.0)
+            total += _totals(excerpt, len(batch.items))
+    if not total.any():
+        return Sample(np.zeros(0, np.int32), 0, 0, 0.0)
     items = pa.concat_arrays([batch.items for batch in batches]).dictionary_encode()
     keys = ((hashes(b.groups), b.times.whole, b.times.nanos, b.times.shifts) for b in batches)
     groups, whole, nanos, shifts = map(np.concatenate, zip(*keys, strict=True))
@@ -72,7 +78,13 @@ def _of_log(excerpts: Iterable[Excerpt], settings: Events) -> Sample:
     events = Timeline(values_of(items.indices), groups, clock.settled(whole, shifts, 0), nanos)
     events = events.take(sorting_order(events.keys(hashes(items.dictionary))))
     ids = np.insert(events.items, sequence_starts(events, clock.gap), LINE_END)
-    return Sample(ids.astype(np.int32), round(total), seconds, None if clock.gap else groups)
+    return Sample(
+        ids.astype(np.int32),
+        round(total[0]),
+        round(total[1]),
+        seconds,
+        None if clock.gap else groups,
+    )
 
 
 def _read(request: Request, budget: int) -> Sample:

@@ -22,6 +22,7 @@ class Job:
         """The job with this id, or else the store's latest."""
         opened = Store(store)
         opened.require()
+        self._is_named = id is not None
         if id is None:
             if not (records := list_jobs(opened)):
                 raise NotFoundError(f"{opened} has no jobs")
@@ -71,6 +72,11 @@ class Job:
         from covec.train.cluster.connection import Cluster
         from covec.train.job import launch
 
+        if not self._is_named and self.status().abandoned:
+            # A command that was refused since does not hide the job that was left unfinished.
+            earlier = [job for job in jobs(self._record.store.url) if not job.status().abandoned]
+            if earlier and earlier[-1].status().is_resumable:
+                return earlier[-1].resume(detach=detach, **cluster)
         if not self.status().is_finished:
             launch.resume(self._record, Cluster(**cluster, detach=bool(detach)))
         return self

@@ -21,34 +21,61 @@ from covec.train.job.driver import drive, drive_detached
 from covec.train.kinds import kind_of
 from covec.train.request import Request, Submission, find_submission, read_request
 
-# A job that is refused sooner leaves no trace. One that ran longer keeps its finished stages.
+# A job that is refused sooner leaves only its status. A longer one keeps its finished stages.
 _WORTH_KEEPING_SECONDS = 60
-_ADDED_BY_JOBS = ("jobs", "scratch", "tokens", "counts")
+_ADDED_BY_JOBS = ("scratch", "tokens", "counts")
 
 log = logging.getLogger(__name__)
 
 
+def new_status(command: str, job_id: str | None) -> Status:
+    submitted = datetime.now(UTC)
+    job_id = job_id or f"{submitted:%Y%m%d-%H%M%S}-{unique_name()[:4]}"
+    return Status(job_id, command, submitted.isoformat(timespec="milliseconds"))
+
+
 @contextlib.contextmanager
-def _tentatively(store: Store, name: str, may_remove: bool) -> Iterator[Lease]:
-    """Hold the store, and take back what was added if the job is refused or never recorded."""
-    was_empty, existed = not store.names(""), store.fs.exists(store.root)
-    started, is_undone = time.monotonic(), False
+def recording_refusal(store: Store, status: Status) -> Iterator[None]:
+    """In a store that exists, leave the status of a job that bad input stops before it starts."""
     try:
-        with writing(store, name) as lease:
+        yield
+    except BadInputError as error:
+        with contextlib.suppress(CovecError):  # the store may be what was refused
+            store.require()
+            record = JobRecord(store, status.id)
+            saved = record.saved_status()
+            is_new = saved is None or (saved.abandoned and saved.submitted != status.submitted)
+            if is_new and find_submission(record) is None:
+                record.save(status.abandoned_with(error))
+        raise
+
+
+@contextlib.contextmanager
+def _tentatively(record: JobRecord, may_remove: bool) -> Iterator[Lease]:
+    """Hold the store, and take back the data that was added if the job is refused or not begun."""
+    store, request_key = record.store, record.key("request")
+    was_empty, existed = not store.names(""), store.fs.exists(store.root)
+    started, leaves_nothing = time.monotonic(), False
+    try:
+        with writing(store, record.lease_name) as lease:
             before = {prefix: set(store.names(prefix)) for prefix in _ADDED_BY_JOBS}
+            is_resumed = store.has(request_key)
             try:
                 yield lease
             except CovecError as error:
                 is_recent = time.monotonic() - started < _WORTH_KEEPING_SECONDS
-                is_recorded = name.removeprefix("job ") in store.names("jobs")
-                was_recorded = name.removeprefix("job ") in before["jobs"]
-                is_refused = isinstance(error, BadInputError) and is_recent and not was_recorded
-                if is_undone := (is_refused or not is_recorded) and lease.is_held():
+                is_refused = isinstance(error, BadInputError) and is_recent and not is_resumed
+                is_recorded = record.id in store.names("jobs")
+                if (is_refused or not is_recorded) and lease.is_held():
+                    if status := record.saved_status():
+                        record.save(status.abandoned_with(error))
+                        store.delete(request_key)  # so its id is free for the mended job
                     for prefix, names in before.items():
                         store.discard_all_but(prefix, names)
+                    leaves_nothing = not is_recorded
                 raise
     finally:
-        if is_undone and was_empty and may_remove:
+        if leaves_nothing and was_empty and may_remove:
             for key in store.names("") if existed else [""]:
                 store.discard(key)
 
@@ -57,7 +84,7 @@ def _tentatively(store: Store, name: str, may_remove: bool) -> Iterator[Lease]:
 def _session(record: JobRecord, cluster: Cluster) -> Iterator[tuple[Lease, Client]]:
     store = record.store
     # On the user's cluster a task may outlive the job and write, so the store has to stay one.
-    tentative = _tentatively(store, record.lease_name, may_remove=cluster.is_local)
+    tentative = _tentatively(record, may_remove=cluster.is_local)
     with tentative as lease, cluster.connect() as client:
         if not cluster.is_local:
             check_workers(client, store, f"lease/{lease.epoch:08}.json")
@@ -94,29 +121,28 @@ def _unfinished_twin(store: Store, request: Request) -> JobRecord | None:
 
 def submit(
     store: Store,
-    command: str,
+    status: Status,
     asked: str,
     request: Request,
     stream: Any,
     *,
     cluster: Cluster,
-    job_id: str | None,
+    is_named: bool,
 ) -> JobRecord | None:
     """Run a new job, or the unfinished one with this very request. None if there is no work."""
-    if stream is None and job_id is None and (twin := _unfinished_twin(store, request)):
+    if stream is None and not is_named and (twin := _unfinished_twin(store, request)):
         resume(twin, cluster)
         return twin
-    submitted = datetime.now(UTC)
-    record = JobRecord(store, job_id or f"{submitted:%Y%m%d-%H%M%S}-{unique_name()[:4]}")
+    record = JobRecord(store, status.id)
     with _session(record, cluster) as (lease, client):
         if stream is not None:
             request = kind_of(request).keep_stream(store, client, stream, request)
         if kind_of(request).changes_nothing(store, request):
             return None
-        if record.saved_status() is None:
+        if record.saved_status() is None or find_submission(record) is None:
             # The status makes it a job, so it comes last.
             store.replace(record.key("request"), Submission(asked, request))
-            record.save(Status(record.id, command, submitted.isoformat(timespec="milliseconds")))
+            record.save(status)
         _go(record, lease, client, cluster.detach)
     return record
 
