@@ -77,7 +77,7 @@ def test_listed_neighbours_are_those_that_a_search_finds(tmp_path, monkeypatch):
     for listed in (0, 700):
         monkeypatch.setattr(index, "_LISTED_WORDS", listed)
         model = warmed(vectors_only(tmp_path / str(listed)))
-        assert len(model._tables.index("cosine").listed) == listed
+        assert len(model._tables.index("cosine").precomputed) == listed
         answers.append([model.neighbors_batch(WORDS[690:710], k) for k in (1, 10, 11)])
     assert answers[0] == answers[1]
 

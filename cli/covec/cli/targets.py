@@ -19,7 +19,7 @@ TARGET_HELP = "TARGET is STORE[@VERSION] or grpc://HOST:PORT[/NAME[@VERSION]]."
 def answering(
     target: str, *, pinned: bool = False, **connection: Any
 ) -> Iterator["Model | Client"]:
-    """Open a target. An unknown word's error leaves here with close spellings in it.
+    """Open a target. The error for an unknown word gains close spellings.
 
     With `pinned`, all answers are from one version, though a server may move on to the next.
     """

@@ -27,15 +27,15 @@ _KEPT_SECONDS = 7 * 24 * 3600  # for a store that is no longer opened
 def write_hashed(folder: Path, stem: str, pieces: Iterable[Any]) -> Path:
     """Write buffers to `<stem>.<hash>`, which appears whole or not at all."""
     folder.mkdir(parents=True, exist_ok=True)
-    draft, seen = folder / f".{unique_name()}", xxhash.xxh3_64()
+    partial, checksum = folder / f".{unique_name()}", xxhash.xxh3_64()
     try:
-        with draft.open("wb") as file:
+        with partial.open("wb") as file:
             for piece in pieces:
                 file.write(piece)
-                seen.update(piece)
-        return draft.replace(folder / f"{stem}.{seen.hexdigest()}")
+                checksum.update(piece)
+        return partial.replace(folder / f"{stem}.{checksum.hexdigest()}")
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def map_hashed(path: Path) -> mmap.mmap | None:
@@ -59,12 +59,12 @@ class DiskCache:
         self.folder = self._store_folder / f"{version.number:08}-{self.fingerprint}"
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
-        """Keep other processes waiting, so that one of them does the work for all."""
+    def locked(self) -> Iterator[None]:
+        """A lock between processes, so that one of them does the work for all."""
         from filelock import FileLock
 
         with contextlib.ExitStack() as stack:
-            # Taking turns only saves work, so go on without where the cache cannot be written.
+            # The lock only saves work, so go on without it where the cache cannot be written.
             with contextlib.suppress(OSError):
                 self._store_folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(self._store_folder / "lock", is_singleton=True))
@@ -74,7 +74,7 @@ class DiskCache:
 
     def shared(self, stem: str, pieces: Iterable[Any]) -> mmap.mmap:
         """Map the file of this name, first writing it from the pieces if need be."""
-        with self.turn():
+        with self.locked():
             for path in self.folder.glob(f"{stem}.*"):
                 if content := map_hashed(path):
                     return content
@@ -91,8 +91,8 @@ class DiskCache:
             origin.write_bytes(os.fsencode(self._store.root))
 
     def _evict(self) -> None:
-        for draft in self.folder.rglob(".*"):  # left by a writer that was killed
-            draft.unlink()
+        for partial in self.folder.rglob(".*"):  # left by a writer that was killed
+            partial.unlink()
         others = set(self._store_folder.glob("[0-9]*")) - {self.folder}
         stale = sorted(others, key=os.path.getmtime, reverse=True)[_KEPT_VERSIONS - 1 :]
         for folder in self.root.glob("store-" + "[0-9a-f]" * 16):

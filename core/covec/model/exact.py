@@ -37,20 +37,20 @@ class Ranking(NamedTuple):
         return Ranking(ids, np.take_along_axis(self.scores, order, axis=1))
 
 
-def _merge(best: Ranking, rows: Ids, scores: Matrix, floors: Matrix, first_id: int) -> None:
-    """Put into these rows of `best` their scores that reach their floors."""
+def _merge(best: Ranking, rows: Ids, scores: Matrix, thresholds: Matrix, first_id: int) -> None:
+    """Put into these rows of `best` their scores that reach their thresholds."""
     count, depth = len(rows), best.ids.shape[1]
-    cells = np.flatnonzero(scores >= floors[:, None])
-    owners, columns = np.divmod(cells, scores.shape[1])
-    owners = np.concatenate([np.repeat(np.arange(count), depth), owners])
+    cells = np.flatnonzero(scores >= thresholds[:, None])
+    query_rows, columns = np.divmod(cells, scores.shape[1])
+    query_rows = np.concatenate([np.repeat(np.arange(count), depth), query_rows])
     ids = np.concatenate([best.ids[rows].ravel(), columns + first_id])
     values = np.concatenate([best.scores[rows].ravel(), scores.ravel()[cells]])
-    order = np.lexsort((-values, owners))  # stable, so the lower id wins a tie
-    kept = order[np.searchsorted(owners[order], np.arange(count))[:, None] + np.arange(depth)]
+    order = np.lexsort((-values, query_rows))  # stable, so the lower id wins a tie
+    kept = order[np.searchsorted(query_rows[order], np.arange(count))[:, None] + np.arange(depth)]
     best.ids[rows], best.scores[rows] = ids[kept], values[kept]
 
 
-def _floors(scores: Matrix, depth: int) -> Matrix:
+def _thresholds(scores: Matrix, depth: int) -> Matrix:
     """For each row, a score that at least `depth` of it reach, and seldom many more."""
     count, width = scores.shape
     # A maximum is far cheaper than a selection, so select among the maxima of small groups.
@@ -70,7 +70,7 @@ def top(score: Callable[[Rows], Matrix], count: int, among: int | Ids, depth: in
         tile = slice(start, start + width)
         scores = score(tile if isinstance(among, int) else among[tile])
         if not start:
-            _merge(best, np.arange(count), scores, _floors(scores, depth), start)
+            _merge(best, np.arange(count), scores, _thresholds(scores, depth), start)
         # Only a score that beats the worst one kept can matter, and after one tile few do.
         elif len(rows := np.flatnonzero(scores.max(axis=1) > best.scores[:, -1])):
             _merge(best, rows, scores[rows], best.scores[rows, -1], start)

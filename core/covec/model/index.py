@@ -4,7 +4,7 @@ Words are grouped into cells, and each coordinate's offset from its cell's centr
 bits. A query scans the nearest cells for a shortlist, which is then scored exactly. On word
 vectors this is as quick as HNSW at equal recall, a tenth of the size and quicker to build.
 
-The commonest query, for the ten neighbours of a word, is answered ahead for the frequent words.
+The commonest query, for the ten neighbours of a word, is precomputed for the frequent words.
 """
 
 import functools
@@ -35,12 +35,12 @@ _WORDS_PER_CELL = 500  # at least: with fewer, choosing cells costs more than sc
 _TRAINING_WORDS_PER_CELL = 64
 _ONE_QUERY_AT_A_TIME = 10  # FAISS would otherwise group queries by cell, which slows single ones
 _K = 10
-_LISTED_WORDS = 100_000  # each costs one search when the index is built, and 88 bytes
-_LISTED_AT_ONCE = 4096
+_PRECOMPUTED_WORDS = 100_000  # each costs one search when the index is built, and 88 bytes
+_PRECOMPUTED_AT_ONCE = 4096
 _SAMPLE_QUERIES = 2 * QUERIES_PER_BLOCK
 
 # What the index finds for one word, which is among its own nearest.
-LISTING = np.dtype([("ids", "<i4", _K + 1), ("scores", "<f4", _K + 1)])
+PRECOMPUTED = np.dtype([("ids", "<i4", _K + 1), ("scores", "<f4", _K + 1)])
 
 
 class Tuning(TypedDict):
@@ -103,7 +103,7 @@ class Index(NamedTuple):
     space: Space
     cells: Any  # a faiss.IndexIVFPQFastScan
     tunings: dict[str, Tuning]  # without the kinds for which no effort reached the target
-    listed: NDArray[np.void] = np.empty(0, LISTING)  # for the first words
+    precomputed: NDArray[np.void] = np.empty(0, PRECOMPUTED)  # for the first words
 
     def covers(self, kind: str, depth: int) -> bool:
         """Whether it reaches its target recall for this kind of query and number of hits."""
@@ -111,10 +111,10 @@ class Index(NamedTuple):
 
     def rank_words(self, words: list[int], depth: int) -> Ranking:
         """`rank` for the neighbours of single words, from the precomputed lists if it can."""
-        beyond = [place for place, word in enumerate(words) if word >= len(self.listed)]
+        beyond = [place for place, word in enumerate(words) if word >= len(self.precomputed)]
         if depth > _K + 1 or len(beyond) == len(words):
             return self.rank(self.space.points.take(words, axis=0), depth, "neighbors")
-        rows = self.listed.take(words, mode="clip")
+        rows = self.precomputed.take(words, mode="clip")
         ids, scores = rows["ids"][:, :depth].astype(np.int64), rows["scores"][:, :depth]
         if beyond:
             ids[beyond], scores[beyond] = self.rank_words([words[at] for at in beyond], depth)
@@ -139,7 +139,7 @@ class Index(NamedTuple):
         return best_first(ids, _inner_products(queries, self.space.points, ids))
 
 
-class _Sample:
+class _CalibrationSample:
     """Queries made of random words below a given id, with their exact answers."""
 
     def __init__(self, index: Index, kind: _Kind, limit: int) -> None:
@@ -171,7 +171,7 @@ def _calibrate(index: Index, kind: _Kind, target: float) -> Tuning | None:
         return None
     size = len(index.space.points)
     # Ids are in order of frequency, and common words lie differently from the many rare ones.
-    samples = [_Sample(index, kind, limit) for limit in (size // 20, size)]
+    samples = [_CalibrationSample(index, kind, limit) for limit in (size // 20, size)]
     probes, shortlist = min(8, index.cells.nlist), 2 * _K
     for sample in samples:
         _, bound = sample.recall(probes, shortlist)
@@ -202,13 +202,13 @@ def build(space: Space, recall: float) -> Index:
     for kind in query_kinds(space.name):
         if tuning := _calibrate(index, _KINDS[kind], recall):
             index.tunings[kind] = tuning
-    return index._replace(listed=_listed(index)) if "neighbors" in index.tunings else index
+    return index._replace(precomputed=_precompute(index)) if "neighbors" in index.tunings else index
 
 
-def _listed(index: Index) -> NDArray[np.void]:
-    listed = np.empty(min(len(index.space.points), _LISTED_WORDS), LISTING)
-    for start in range(0, len(listed), _LISTED_AT_ONCE):
-        rows = slice(start, min(start + _LISTED_AT_ONCE, len(listed)))
+def _precompute(index: Index) -> NDArray[np.void]:
+    precomputed = np.empty(min(len(index.space.points), _PRECOMPUTED_WORDS), PRECOMPUTED)
+    for start in range(0, len(precomputed), _PRECOMPUTED_AT_ONCE):
+        rows = slice(start, min(start + _PRECOMPUTED_AT_ONCE, len(precomputed)))
         ranking = index.rank(index.space.points[rows], _K + 1, "neighbors")
-        listed["ids"][rows], listed["scores"][rows] = ranking
-    return listed
+        precomputed["ids"][rows], precomputed["scores"][rows] = ranking
+    return precomputed

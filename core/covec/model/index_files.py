@@ -1,7 +1,8 @@
 """Where a version's indexes are kept: in its store or, failing that, in the local cache.
 
-An index is a file named by its hash, with the listed neighbours and then what FAISS writes, and a
-manifest, written last, with its tuning. Each target for recall has its own.
+An index is a file and a manifest. The file is named by its hash, and holds the precomputed
+neighbours and then what FAISS writes. The manifest, written last, holds the tuning. Each target for
+recall has its own index.
 """
 
 import logging
@@ -15,13 +16,13 @@ from covec.contract.errors import BadInputError, DamagedStoreError, RetryableErr
 from covec.model import index as indexing
 from covec.model.cache import DiskCache, map_hashed, write_hashed
 from covec.model.exact import Space
-from covec.model.index import LISTING, Index, Tuning
+from covec.model.index import PRECOMPUTED, Index, Tuning
 from covec.model.reported import Reported
 from covec.store.files import Store
 from covec.store.records import digest
 from covec.store.versions import Version
 
-_RECIPE = 2  # raise it when indexes are built or tuned differently
+_REVISION = 2  # raise it when indexes are built or tuned differently
 _PIECE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 class _Manifest:
     file: str
     tunings: dict[str, Tuning]
-    listed: int = 0  # words
+    listed: int = 0  # words whose neighbours are precomputed
 
 
 class IndexFiles:
@@ -40,15 +41,15 @@ class IndexFiles:
         kind = vectors.kind if vectors.is_stored else vectors.space
         source = kind if space.name == "cosine" else None
         self._recall = recall
-        self._stem = f"{space.name}-{digest([_RECIPE, self._cache.fingerprint, source, recall])}"
-        self._places = [
+        self._stem = f"{space.name}-{digest([_REVISION, self._cache.fingerprint, source, recall])}"
+        self._locations = [
             (version.store, f"indexes/{version.number:08}"),
             (Store(self._cache.folder), "indexes"),
         ]
 
     def find(self) -> Index | None:
-        """The index, if it has been built and is sound. Queries are exact without one."""
-        for store, folder in self._places:
+        """The index, if it has been built and is intact. Queries are exact without one."""
+        for store, folder in self._locations:
             try:
                 if manifest := store.find(f"{folder}/{self._stem}.json", _Manifest):
                     return self._load(store, folder, manifest)
@@ -60,12 +61,12 @@ class IndexFiles:
 
     def ensure(self, *, read_only: bool = False) -> Index:
         """The index, built now if it is absent. With `read_only` it is kept out of the store."""
-        with self._cache.turn():
+        with self._cache.locked():
             if index := self.find():
                 return index
             log.info("building the %s index of version %d", self._space.name, self._version.number)
             built = indexing.build(self._space, self._recall)
-            self._save(built, self._places[1:] if read_only else self._places)
+            self._save(built, self._locations[1:] if read_only else self._locations)
         return self.find() or built
 
     def _load(self, store: Store, folder: str, manifest: _Manifest) -> Index:
@@ -76,8 +77,8 @@ class IndexFiles:
             content = map_hashed(self._local_copy(store, key))
         if content is None:
             raise DamagedStoreError(f"{store}/{key} is missing or damaged")
-        listed, raw = np.split(
-            np.frombuffer(content, np.uint8), [manifest.listed * LISTING.itemsize]
+        precomputed, raw = np.split(
+            np.frombuffer(content, np.uint8), [manifest.listed * PRECOMPUTED.itemsize]
         )
         shape = self._space.points.shape
         try:
@@ -87,24 +88,24 @@ class IndexFiles:
         if not isinstance(cells, faiss.IndexIVF) or (cells.ntotal, cells.d) != shape:
             raise DamagedStoreError(f"{store}/{key} is not an index of this version")
         cells.referenced_objects = [raw]  # it may read the mapping in place
-        return Index(self._space, cells, manifest.tunings, listed.view(LISTING))
+        return Index(self._space, cells, manifest.tunings, precomputed.view(PRECOMPUTED))
 
     def _local_copy(self, store: Store, key: str) -> Path:
         if store.is_local:
             return Path(store.path(key))
         copy = self._cache.folder / key.rpartition("/")[2]
-        with self._cache.turn():
+        with self._cache.locked():
             if map_hashed(copy) is None and store.fs.exists(store.path(key)):
                 with store.fs.open(store.path(key), "rb") as file:
                     pieces = iter(lambda: file.read(_PIECE_BYTES), b"")
                     write_hashed(copy.parent, copy.stem, pieces)
         return copy
 
-    def _save(self, index: Index, places: list[tuple[Store, str]]) -> None:
+    def _save(self, index: Index, locations: list[tuple[Store, str]]) -> None:
         import faiss
 
-        pieces = [index.listed.view(np.uint8), faiss.serialize_index(index.cells)]
-        for store, folder in places:
+        pieces = [index.precomputed.view(np.uint8), faiss.serialize_index(index.cells)]
+        for store, folder in locations:
             try:
                 with store.naming_failures("write", folder):
                     self._write(store, folder, pieces, index)
@@ -121,5 +122,6 @@ class IndexFiles:
             store.fs.put_file(str(file), store.path(f"{folder}/{file.name}"))
         # Each file is whole and matches its own tuning, so of two builders either may win.
         store.replace(
-            f"{folder}/{self._stem}.json", _Manifest(file.name, index.tunings, len(index.listed))
+            f"{folder}/{self._stem}.json",
+            _Manifest(file.name, index.tunings, len(index.precomputed)),
         )

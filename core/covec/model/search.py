@@ -199,7 +199,7 @@ class Searcher:
         words = [terms.ids[0] for terms in block] if is_one_word else None
         ranking = self.rank(space, queries, _tuned_as(kind, is_one_word), depth, selection, words)
         answers = self._hits(block, ranking, selection.k)
-        # A zero vector, or terms that cancel, point nowhere: no word is near them.
+        # A zero vector, or terms that cancel, have no direction, so no word is near them.
         for place, hits in enumerate(answers):
             if hits and hits[0].score == 0 and not queries[place].any():
                 hits.clear()
@@ -213,7 +213,7 @@ class Searcher:
         offsets = lengths(b - a).tolist()
         ranking = self.rank(space, b - a + c, "gauge-free", depth, selection)
         answers = zip(self._hits(block, ranking, selection.k, offsets), offsets, strict=True)
-        return [hits if offset else _no_relation(*hits.keys[:2]) for hits, offset in answers]
+        return [hits if offset else _no_relation_error(*hits.keys[:2]) for hits, offset in answers]
 
     def rank(
         self,
@@ -291,7 +291,7 @@ def _tuned_as(kind: str, is_one_word: bool) -> str:
     return "3cosadd" if kind == "neighbors" and not is_one_word else kind
 
 
-def _no_relation(a: str, b: str) -> BadInputError:
+def _no_relation_error(a: str, b: str) -> BadInputError:
     return BadInputError(
         f"{a!r} and {b!r} have the same scores, so they show no relation; "
         "give the gauge-free solver two different words"

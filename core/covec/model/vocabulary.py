@@ -177,18 +177,18 @@ class Vocabulary:
         return keys + self._line(line[done:], finders[1:])
 
     @lazy
-    def _odd_keys(self) -> list[str]:
+    def _irregular_keys(self) -> list[str]:
         return odd_keys(self.words, self.tokenizer)
 
     @lazy
     def _finder(self) -> KeyFinder:
         joins = self.tokenizer.unlisted_phrases
         # Where both Paris and paris are keys, a tokeniser that lowers case means the second.
-        odd = set(self._odd_keys)
+        irregular = set(self._irregular_keys)
         keys = [
             key
-            for key in self._odd_keys
-            if (plain := self._typing.plain(key)) in odd or plain not in self.ids
+            for key in self._irregular_keys
+            if (plain := self._typing.plain(key)) in irregular or plain not in self.ids
         ]
         if joins:
             keys += [key for key in self.words if PHRASE_JOINT in key.strip(PHRASE_JOINT)]
@@ -196,9 +196,9 @@ class Vocabulary:
 
     @lazy
     def _respelled(self) -> dict[str, str]:
-        """Odd keys by their plain spelling with spaces; of two alike, the more frequent."""
-        plain = self._typing.plain
-        return {spaced(plain(key)): key for key in reversed(self._odd_keys) if plain(key)}
+        """Keys that the tokeniser would not produce, by their plain spelling with spaces."""
+        plain = self._typing.plain  # of two keys with one spelling, the more frequent wins
+        return {spaced(plain(key)): key for key in reversed(self._irregular_keys) if plain(key)}
 
 
 def _trimmed(word: str) -> Iterator[str]:

@@ -38,13 +38,13 @@ class Call:
         admission: "AdmissionControl",
         method: str,
         slots: set["Call"],
-        has_left: "HasLeft | None",
+        is_disconnected: "IsDisconnected | None",
     ) -> None:
-        self._admission, self._method, self._slots, self._has_left = (
+        self._admission, self._method, self._slots, self._is_disconnected = (
             admission,
             method,
             slots,
-            has_left,
+            is_disconnected,
         )
         self._model, self._arrival = "", time.perf_counter()
         self._ended: threading.Event | None = None  # made when its first thread needs it
@@ -81,8 +81,8 @@ class Call:
         if misses:
             self._admission.metrics.misses(self._method, self._model).inc(misses)
 
-    async def check_wanted(self) -> None:
-        if self._has_left and await self._has_left():
+    async def check_connected(self) -> None:
+        if self._is_disconnected and await self._is_disconnected():
             raise StatusError(Status.DEADLINE_EXCEEDED, "the caller stopped waiting")
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -101,9 +101,9 @@ class Call:
             pool, run_cancellable, self._ended, work, *arguments
         )
         try:
-            while self._has_left and not done.done():
+            while self._is_disconnected and not done.done():
                 if not (await asyncio.wait([done], timeout=_DISCONNECT_POLL_SECONDS))[0]:
-                    await self.check_wanted()
+                    await self.check_connected()
             return await done
         finally:
             done.cancel()
@@ -117,7 +117,7 @@ class Call:
             log.debug("request", extra=entry)
 
 
-HasLeft = Callable[[], Awaitable[bool]]
+IsDisconnected = Callable[[], Awaitable[bool]]
 
 
 class AdmissionControl:
@@ -176,9 +176,9 @@ class AdmissionControl:
         finally:
             self._arriving.discard(mark)
 
-    def call(self, method: str, has_left: HasLeft | None = None) -> Call:
-        """`has_left` is for a transport that does not cancel the task of a caller who has gone."""
-        return Call(self, method, self._calls, has_left)
+    def call(self, method: str, is_disconnected: IsDisconnected | None = None) -> Call:
+        """`is_disconnected` is for a transport that cancels no task when a caller leaves."""
+        return Call(self, method, self._calls, is_disconnected)
 
     def stream(self, method: str) -> Call:
         """A call that lasts as long as its reader likes, so it takes no query's slot."""

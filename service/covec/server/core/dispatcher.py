@@ -73,8 +73,10 @@ class Dispatcher:
 
     def _models(self) -> pb.ListModelsResponse:
         current = self._admission.registry.current().items()
-        stamps = [now.stamp if now else pb.ModelVersion(name=name) for name, now in current]
-        return pb.ListModelsResponse(models=stamps)
+        versions = [
+            now.model_version if now else pb.ModelVersion(name=name) for name, now in current
+        ]
+        return pb.ListModelsResponse(models=versions)
 
     async def _search(self, route: searches.Route, request: Any, served: Served, call: Call) -> Any:
         if is_small := request.ByteSize() <= _QUICK_BYTES:
@@ -84,7 +86,7 @@ class Dispatcher:
 
         def written(outcomes: list[searches.Outcome]) -> Any:
             among_set = next(iter(search.scope.among_set), None)
-            reply = route.reply_type(model=served.stamp, among_set=among_set)
+            reply = route.reply_type(model=served.model_version, among_set=among_set)
             call.count(len(outcomes), route.add_results(reply, outcomes, request.errors_in_place))
             return reply
 
@@ -100,7 +102,7 @@ class Dispatcher:
         # FAISS and BLAS work without the GIL, so a batch may have the cores that are idle.
         idle_cores = max(1, SEARCH_THREADS // self._admission.working)
         for parts in _rounds(len(batch), search, served, idle_cores):
-            await call.check_wanted()
+            await call.check_connected()
             for reply in await asyncio.gather(*(call.in_bulk_thread(answer, at) for at in parts)):
                 whole.MergeFrom(reply)
         return whole

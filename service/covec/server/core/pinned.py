@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from covec.contract.errors import CovecError, DamagedStoreError, NotFoundError
-from covec.server.core.served import Served, detached, same
+from covec.server.core.served import Served, is_same_version, without_traceback
 from covec.server.core.status import Status, StatusError
 from covec.server.settings import Settings, Source
 from covec.server.telemetry import fields
@@ -75,7 +75,7 @@ class PinnedVersions:
     def loaded(self, version: Version) -> Served | None:
         """The version if it is pinned, once any load of it has ended."""
         pin = self._pins.get(version.number)
-        if pin and same(version, pin.version) and not pin.loading.exception():
+        if pin and is_same_version(version, pin.version) and not pin.loading.exception():
             return pin.loading.result()
         return None
 
@@ -85,7 +85,9 @@ class PinnedVersions:
         for number, pin in self._pins.copy().items():
             with contextlib.suppress(DamagedStoreError):
                 # If every version is gone, the store was unmounted and not pruned.
-                if not same(pin.version, find_version(store, number)) and store.numbers("versions"):
+                if not is_same_version(pin.version, find_version(store, number)) and store.numbers(
+                    "versions"
+                ):
                     self._drop(number)
 
     def drop_idle(self) -> None:
@@ -114,7 +116,7 @@ class PinnedVersions:
         except Exception as error:
             self._log_failure(pin.version.number, error)
             pin.used = time.monotonic()
-            pin.loading.set_exception(detached(error))
+            pin.loading.set_exception(without_traceback(error))
 
     def _add(self, pin: _Pin) -> _Pin | None:
         """Make room by dropping the least recently used. None if all are still loading."""
@@ -132,7 +134,9 @@ class PinnedVersions:
             self._pins.pop(number, None)
 
     def _log_failure(self, number: int, error: Exception) -> None:
-        details = fields(model=self._source.name, version=number, reason=str(detached(error)))
+        details = fields(
+            model=self._source.name, version=number, reason=str(without_traceback(error))
+        )
         log.error("cannot load a pinned version", extra=details)
 
     def _unloadable(self, number: int, error: BaseException) -> StatusError:

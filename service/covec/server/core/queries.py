@@ -37,7 +37,7 @@ def _lookup(request: pb.LookupRequest, served: Served, call: Call) -> pb.LookupR
     call.count(len(words), misses)
     keys: list[Any] = [key or "" for key in answer.keys] if misses else answer.keys
     return pb.LookupResponse(
-        model=served.stamp,
+        model=served.model_version,
         dim=served.model.dim,
         vectors=_packed(answer.vectors),
         found=found,
@@ -49,7 +49,7 @@ def _lookup(request: pb.LookupRequest, served: Served, call: Call) -> pb.LookupR
 def _similarity(request: pb.SimilarityRequest, served: Served, call: Call) -> pb.SimilarityResponse:
     asked = bounds.batch(request.pairs, "pairs", limits.PAIRS)
     pairs = [bounds.words([pair.a, pair.b]) for pair in asked]
-    reply, misses = pb.SimilarityResponse(model=served.stamp), 0
+    reply, misses = pb.SimilarityResponse(model=served.model_version), 0
     for outcome in served.model.similarity_batch(pairs, spelling=request.spelling):
         if isinstance(outcome, UnknownWordError):
             reply.results.add(miss=pb.Miss(word=outcome.word))
@@ -69,7 +69,7 @@ def _embed(request: pb.EmbedRequest, served: Served, call: Call) -> pb.EmbedResp
     found = answer.found.tolist()
     call.count(len(texts), found.count(False))
     return pb.EmbedResponse(
-        model=served.stamp,
+        model=served.model_version,
         dim=served.model.dim,
         vectors=_packed(answer.vectors),
         found=found,
@@ -85,7 +85,7 @@ def _infer(request: pb.InferRequest, served: Served, _: Call) -> pb.InferRespons
     sentences = bounds.batch(request.sentences, "sentences", limits.SENTENCES)
     answer = served.model.infer(word, sentences)
     return pb.InferResponse(
-        model=served.stamp,
+        model=served.model_version,
         vector=_packed(answer.vector),
         occurrences=answer.occurrences,
         contexts=answer.contexts,
@@ -95,13 +95,13 @@ def _infer(request: pb.InferRequest, served: Served, _: Call) -> pb.InferRespons
 
 def _suggest(request: pb.SuggestRequest, served: Served, _: Call) -> pb.SuggestResponse:
     (word,) = bounds.words([request.word])
-    return pb.SuggestResponse(model=served.stamp, words=served.model.suggest(word))
+    return pb.SuggestResponse(model=served.model_version, words=served.model.suggest(word))
 
 
 def _info(request: pb.GetInfoRequest, served: Served, _: Call) -> pb.GetInfoResponse:
     info = served.model.info()
     return pb.GetInfoResponse(
-        model=served.stamp,
+        model=served.model_version,
         size=len(served.model),
         dim=served.model.dim,
         methods=[ANALOGY_METHODS[name] for name in info["methods"]],
@@ -132,7 +132,7 @@ def vocabulary(
     for start in range(0, len(model), step):
         part = slice(start, start + step)
         reply = pb.StreamVocabularyResponse(
-            model=served.stamp, words=model.words[part], counts=model.counts[part].tolist()
+            model=served.model_version, words=model.words[part], counts=model.counts[part].tolist()
         )
         if not request.words_only:
             reply.vectors = _packed(model.lookup(model.words[part], unit=request.unit).vectors)

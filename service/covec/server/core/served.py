@@ -20,12 +20,12 @@ class Served:
 
     model: Model
     version: Version
-    stamp: pb.ModelVersion
+    model_version: pb.ModelVersion
     warm_kinds: frozenset[str]  # the kinds of search whose arrays are in memory
 
     @property
     def name(self) -> str:
-        return self.stamp.name
+        return self.model_version.name
 
 
 def load(name: str, metrics: Metrics, mapped: bool, settings: Settings, version: Version) -> Served:
@@ -42,16 +42,18 @@ def load(name: str, metrics: Metrics, mapped: bool, settings: Settings, version:
     seconds = round(time.monotonic() - started, 3)
     log.info("loaded", extra=fields(model=name, version=version.number, seconds=seconds))
     parent = version.description.parent or 0
-    stamp = pb.ModelVersion(name=name, version=version.number, space=model.space, parent=parent)
-    return Served(model, version, stamp, warm_kinds)
+    model_version = pb.ModelVersion(
+        name=name, version=version.number, space=model.space, parent=parent
+    )
+    return Served(model, version, model_version, warm_kinds)
 
 
-def same(one: Version, other: Version | None) -> bool:
+def is_same_version(one: Version, other: Version | None) -> bool:
     # Not by number: a store that is deleted and made again counts from 1.
     return other is not None and one.arrays == other.arrays
 
 
-def detached(error: Exception) -> CovecError:
+def without_traceback(error: Exception) -> CovecError:
     """The error without its traceback, whose frames would keep a half-loaded model alive."""
     if isinstance(error, CovecError):
         return type(error)(str(error))

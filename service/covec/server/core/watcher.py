@@ -11,7 +11,7 @@ from typing import NamedTuple
 from covec.contract.errors import CovecError, DamagedStoreError, RetryableError
 from covec.io.allocator import return_freed_memory
 from covec.server.core.pinned import PinnedVersions
-from covec.server.core.served import Served, detached, load, same
+from covec.server.core.served import Served, is_same_version, load, without_traceback
 from covec.server.core.status import Status, StatusError
 from covec.server.settings import Settings, Source
 from covec.server.telemetry import Metrics, fields
@@ -56,7 +56,7 @@ class StoreWatcher:
             try:
                 self._poll()
             except Exception as error:  # whatever happens to the store, the loaded version serves
-                self._note(detached(error))
+                self._note(without_traceback(error))
             else:
                 self._note(None)
             self._pins.drop_idle()
@@ -85,24 +85,24 @@ class StoreWatcher:
         self._pins.drop_pruned()
 
     def _switch_to(self, version: Version) -> None:
-        if self.current and same(version, self.current.version):
+        if self.current and is_same_version(version, self.current.version):
             return
         failed = self._failed_load
-        if failed and same(version, failed.version) and time.monotonic() < failed.until:
-            raise detached(failed.reason)
+        if failed and is_same_version(version, failed.version) and time.monotonic() < failed.until:
+            raise without_traceback(failed.reason)
         try:
             self._make_current(version)
         except Exception as error:
             if not isinstance(error, RetryableError):
                 until = time.monotonic() + self._settings.retry_seconds
-                self._failed_load = _FailedLoad(version, detached(error), until)
+                self._failed_load = _FailedLoad(version, without_traceback(error), until)
             raise
 
     def _fall_back(self) -> None:
         """Serve what a server that had kept running would: a restart must not be an outage."""
         refused = self._failed_load.version if self._failed_load else None
         for version in ever_current(self._source.store):
-            if not same(version, refused):
+            if not is_same_version(version, refused):
                 with contextlib.suppress(DamagedStoreError):
                     self._make_current(version)
                     break

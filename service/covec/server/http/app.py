@@ -59,9 +59,9 @@ def _own_routes(admission: AdmissionControl, dispatcher: Dispatcher) -> list[Rou
         with admission.call("GetInfo") as call:
             served = await call.served(model_spec(request.path_params["model"]))
             reply = await dispatcher.answer_from(served, "GetInfo", pb.GetInfoRequest(), call)
-            stamp = bodies.writer(reply.model.DESCRIPTOR)(reply.model)
+            model_version = bodies.writer(reply.model.DESCRIPTOR)(reply.model)
             entry = msgspec.to_builtins(openai.model_entry(served.name, served))
-            names = entry | {"model": stamp, "size": reply.size}
+            names = entry | {"model": model_version, "size": reply.size}
             return json_reply(names | json.loads(reply.details_json))
 
     async def alive(_: Request) -> Response:

@@ -140,7 +140,7 @@ def _getter(field: Descriptor) -> Convert:
     name = field.name
     if field.type == Field.TYPE_BYTES:
         if name == "vectors":
-            return lambda m: np.frombuffer(m.vectors, "<f4").reshape(-1, m.dim).tolist()
+            return lambda m: list(np.frombuffer(m.vectors, "<f4").reshape(-1, m.dim))
         return lambda m: np.frombuffer(getattr(m, name), "<f4").tolist()
     convert = field.message_type and writer(field.message_type)
     if field.enum_type:

@@ -3,7 +3,7 @@
 import base64
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -99,17 +99,17 @@ def _read(body: bytes) -> tuple[EmbeddingsRequest, list[str]]:
 
 
 def _written(replies: list[pb.EmbedResponse], as_base64: bool) -> Response:
-    stamp, raw = replies[0].model, b"".join(reply.vectors for reply in replies)
+    model_version, raw = replies[0].model, b"".join(reply.vectors for reply in replies)
     vectors = np.frombuffer(raw, "<f4").reshape(-1, replies[0].dim)
-    rows = [base64.b64encode(row).decode() for row in vectors] if as_base64 else vectors.tolist()
+    rows: Any = [base64.b64encode(row).decode() for row in vectors] if as_base64 else vectors
     tokens = sum(sum(reply.tokens) for reply in replies)
     return json_reply(
         EmbeddingsResponse(
             data=[Embedding(index=index, embedding=row) for index, row in enumerate(rows)],
-            model=f"{stamp.name}@{stamp.version}",
+            model=f"{model_version.name}@{model_version.version}",
             usage=Usage(tokens, tokens),
-            version=stamp.version,
-            space=stamp.space,
+            version=model_version.version,
+            space=model_version.space,
         )
     )
 
@@ -119,7 +119,10 @@ def model_entry(name: str, served: Served | None) -> ModelEntry:
         return ModelEntry(id=name)
     created = round(datetime.fromisoformat(served.version.created).timestamp())
     return ModelEntry(
-        id=name, created=created, version=served.stamp.version, space=served.stamp.space
+        id=name,
+        created=created,
+        version=served.model_version.version,
+        space=served.model_version.space,
     )
 
 

@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -98,7 +99,12 @@ async def converted(call: Call, size: int, convert: Callable[..., T], *arguments
 
 
 def json_reply(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+    """Arrays are converted one at a time, since Python's floats take eight times their memory."""
+    return Response(
+        msgspec.json.encode(content, enc_hook=np.ndarray.tolist),
+        status,
+        media_type="application/json",
+    )
 
 
 def model_route(
