@@ -9,6 +9,7 @@ from covec.contract.errors import BadInputError, NotFoundError
 from covec.formats.binary import write_glove_binary, write_word2vec_binary
 from covec.formats.cooccurrence import write_cooccurrence
 from covec.formats.exported import ExportedVersion, most_frequent
+from covec.formats.model2vec import MODEL2VEC_FILES, write_model2vec
 from covec.formats.names import DTYPES, EXPORT_FORMATS, FORMATS_BY_DTYPE, MIN_COSINE, require_choice
 from covec.formats.npz import write_npz
 from covec.formats.one_file import write_one_file
@@ -34,6 +35,7 @@ _WRITERS = {
 }
 _FOLDER_WRITERS = {
     "projector": (write_projector, PROJECTOR_FILES),
+    "model2vec": (write_model2vec, MODEL2VEC_FILES),
 }
 
 log = logging.getLogger(__name__)

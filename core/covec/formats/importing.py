@@ -30,7 +30,7 @@ from covec.store.counts import mark_latest, save_counts
 from covec.store.files import Store, unique_name
 from covec.store.lease import busy_error, live_holder, writing
 from covec.store.versions import Description
-from covec.text.tokenizer import Tokenizer
+from covec.text.tokenizer import NAMED_KINDS, Tokenizer
 
 _READERS = {
     "glove": read_text,
@@ -41,6 +41,7 @@ _READERS = {
 _WORDLESS = ("cooccurrence", "glove-binary")
 # A lower-cased vocabulary may still have a few entries such as <UNK> or NUMBER.
 _CASED_SHARE = 0.01
+_SAMPLED_WORDS = 20_000  # which show whether the language is written without spaces
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ class _Tokenizing:
         if keep_case is None:
             cased = sum(word != word.lower() for word in words)
             keep_case = self.kind == "words" and cased > _CASED_SHARE * len(words)
-        plain = Tokenizer.newest(self.kind, keep_case)
+        plain = Tokenizer.newest(self.kind, keep_case).suited_to(" ".join(words[:_SAMPLED_WORDS]))
         phrases = tuple(tuple(plain.split(phrase)) for phrase in self.phrases)
         return replace(plain, phrases=phrases, unlisted_phrases=not phrases)
 
@@ -84,7 +85,7 @@ def import_file(
     """
     require_choice("format", format, IMPORT_FORMATS)
     require_choice("vectors", vectors, (None, *VECTORS))
-    require_choice("tokenizer", tokenizer, ("words", "whitespace"))
+    require_choice("tokenizer", tokenizer, NAMED_KINDS)
     require_choice("encoding-errors", encoding_errors, ("strict", "replace"))
     if vectors and format not in ("glove-binary", "npz"):
         raise BadInputError(f"--vectors needs context vectors, and {format} has none; drop it")
