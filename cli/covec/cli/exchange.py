@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 )
 @click.option(
     "--tokenizer",
-    type=click.Choice(["words", "whitespace"]),
+    type=click.Choice(["words", "whitespace", "icu"]),
     default="words",
     show_default=True,
     help="How texts, and queries that are not found as typed, become words.",

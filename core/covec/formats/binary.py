@@ -73,8 +73,8 @@ def write_word2vec_binary(file: IO[bytes], exported: ExportedVersion) -> None:
 
 
 def _row_width(source: ForeignFile, file_bytes: int, size: int) -> int:
-    """d + 1. The file has no header, so anything of a fitting size could pass for it."""
-    source.require_known_kind()
+    """d + 1, from the file's size. There is no header, so other formats are ruled out first."""
+    source.reject_other_file_type()
     if not source.looks_binary and len(source.head.split()) > 1:
         raise source.mismatch("it is text; try --format glove or word2vec")
     if HEADER.fullmatch(source.head.partition(b"\n")[0]):

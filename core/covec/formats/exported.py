@@ -1,4 +1,4 @@
-"""A version as the writers see it: words, and the rows that go with them."""
+"""The words and rows of a version that an export writes, and checks that the writers share."""
 
 import codecs
 import re
@@ -89,6 +89,6 @@ def require_separable(words: Iterable[str], format: str) -> None:
     require_writable(words, r"[ \t\n\r]|\A\Z", format, "npz or parquet")
 
 
-def protective_mark(first_word: str) -> bytes:
-    """A byte-order mark for readers to drop, if they would otherwise drop the word's own."""
+def bom_if_needed(first_word: str) -> bytes:
+    """A byte-order mark, if the first word starts with U+FEFF and readers would strip that."""
     return codecs.BOM_UTF8 if first_word.startswith("\ufeff") else b""

@@ -1,4 +1,4 @@
-"""Export: choose what a target and a format stand for, and write it whole or not at all."""
+"""`covec export`: checks the options, and calls the format's writer on an atomic output."""
 
 import logging
 import os

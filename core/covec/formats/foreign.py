@@ -50,14 +50,14 @@ class ForeignFile:
         return shown(self.address)
 
     def refusal(self, place: str, problem: str) -> BadInputError:
-        """The error for a fault, which may only be the symptom of a file in another format."""
+        """The error for a fault at a place. If the file is of another type, it says that instead."""
         return self._other_kind() or BadInputError(f"{self}, {place}: {problem}")
 
     def mismatch(self, reason: str) -> BadInputError:
         return self._other_kind() or self._not_this_format(reason)
 
-    def require_known_kind(self) -> None:
-        """For layouts so bare that another kind of file could pass for them."""
+    def reject_other_file_type(self) -> None:
+        """Refuse a file of another type. Formats without a header would not notice it."""
         if error := self._other_kind():
             raise error
 

@@ -215,7 +215,7 @@ def _choose_vectors(staged: StagedVectors, wanted: str | None) -> str:
     kind = wanted or "sum"  # as Stanford's text files have it
     staged.discard("vectors")
     for rows in _combined(staged, kind):
-        first = staged.held("vectors") + 1
+        first = staged.row_count("vectors") + 1
         staged.add_floats("vectors", rows, "W + C, row", range(first, first + len(rows)))
     return kind
 

@@ -71,8 +71,8 @@ def _shrunk_arrays(
 def _copied_keys(version: Version, arrays: list[str]) -> list[str]:
     """Those of these arrays, of the version's other files, and of the store's sets."""
     folder = folder_of(version.number)
-    skipped = (f"{folder}/manifest.json", f"{folder}/claim.json")
-    skipped += tuple(f"{ref.key}/" for ref in version.arrays.values())
+    of_arrays = (f"{ref.key}/" for ref in version.arrays.values())
+    skipped = (f"{folder}/manifest.json", f"{folder}/claim.json", *of_arrays)
     keys = [key for key in _keys(version.store, folder) if not key.startswith(skipped)]
     for name in arrays:
         for _ in version.chunks(name):  # reading verifies it

@@ -1,4 +1,4 @@
-"""Vectors on their way in. They wait on local disk until the whole file has proved sound."""
+"""Imported vectors, buffered on local disk until the whole file has been validated."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,12 +26,12 @@ class StagedVectors:
             file.write(np.ascontiguousarray(rows).data)
 
     def add_floats(self, name: str, rows: NDArray[Any], unit: str, numbers: Sequence[int]) -> None:
-        """Add rows whose words are in already, and that messages know by `unit` and `numbers`."""
+        """Add the rows of words already in `words`. Errors cite `unit` and one of `numbers`."""
         with np.errstate(over="ignore", invalid="ignore"):
             rows = rows.astype(np.float32, copy=False)
         if not (finite := np.isfinite(rows)).all():
             row = int(np.nonzero(~finite)[0][0])
-            word = quoted(self.words[self.held(name) + row])
+            word = quoted(self.words[self.row_count(name) + row])
             problem = f"{word} has a value that is NaN, infinite or beyond float32; mend or drop it"
             raise self.source.refusal(f"{unit} {numbers[row]}", problem)
         self.add(name, rows)
@@ -40,7 +40,7 @@ class StagedVectors:
         self.row_types.pop(name, None)
         (self.scratch / name).unlink(missing_ok=True)
 
-    def held(self, name: str) -> int:
+    def row_count(self, name: str) -> int:
         if name not in self.row_types:
             return 0
         return (self.scratch / name).stat().st_size // self.row_types[name].itemsize

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
-from covec.formats.exported import ExportedVersion, protective_mark, require_separable
+from covec.formats.exported import ExportedVersion, bom_if_needed, require_separable
 from covec.formats.foreign import MAX_LINE_BYTES, ForeignFile, quoted
 from covec.formats.staged import StagedVectors, require_shape
 from covec.formats.vocab import UNKNOWN
@@ -55,7 +55,7 @@ def _fault(source: ForeignFile, number: int, problem: str) -> BadInputError:
 
 
 def _is_rest_of_word(extra: list[bytes], values: list[bytes]) -> bool:
-    """Whether fields too many belong to the word, as in `. . .`, or show a damaged row."""
+    """Whether a row's surplus fields are part of its word, as in `. . .`, and not damage."""
     numbers = list(filter(_NUMBER_LIKE.fullmatch, extra))
     if not all(map(bytes.isdigit, numbers)) or len(numbers) > max(1, len(values) // 2):
         return False
@@ -209,7 +209,7 @@ def read_text(staged: StagedVectors) -> None:
 
 def write_glove(file: IO[bytes], exported: ExportedVersion) -> None:
     require_separable(exported.words, "glove")
-    file.write(protective_mark(exported.words[0]))
+    file.write(bom_if_needed(exported.words[0]))
     _write_rows(file, exported)
 
 

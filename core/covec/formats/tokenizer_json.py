@@ -63,7 +63,7 @@ def _longest_of(keys: Iterable[str]) -> str:
 
 def _normalizer(tokenizer: Tokenizer, keys: list[str], has_spaces: bool) -> normalizers.Normalizer:
     """Signs stay only if a key has them. With `has_spaces`, one space parts a phrase's tokens."""
-    letter, steps = tokenizer.token_character, []
+    letter, steps = tokenizer.token_character, list[normalizers.Normalizer]()
     used = "".join(sorted(set("".join(keys))))
     signs = _escaped(regex.sub(rf"[{letter}\s]", "", used, flags=regex.V1))
     if tokenizer.phrases:  # a listed phrase is joined across punctuation, but not across lines
@@ -140,7 +140,9 @@ def word_tokenizer(tokenizer: Tokenizer, words: list[str]) -> WordTokenizer:
 
     result = tokenizers.Tokenizer(WordLevel(ids, UNKNOWN))
     pattern = Regex(_token_pattern(tokenizer, special[:MAX_SPECIAL_KEYS]))
-    steps = [pre_tokenizers.Split(pattern, "removed", invert=True)]
+    steps: list[pre_tokenizers.PreTokenizer] = [
+        pre_tokenizers.Split(pattern, "removed", invert=True)
+    ]
     if has_spaces:
         steps.append(pre_tokenizers.Metaspace(PHRASE_JOINT, "never", split=False))
     result.normalizer, result.pre_tokenizer = normalizer, pre_tokenizers.Sequence(steps)

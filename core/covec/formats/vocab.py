@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
-from covec.formats.exported import most_frequent, protective_mark, require_separable
+from covec.formats.exported import bom_if_needed, most_frequent, require_separable
 from covec.formats.foreign import ForeignFile, quoted
 from covec.store.arrays import TEXT, ArrayRef, read_array, write_array
 from covec.store.files import Store, unique_name
@@ -37,7 +37,7 @@ class Vocabulary(NamedTuple):
 def _entries(source: ForeignFile) -> Iterator[tuple[int, bytes]]:
     """Each entry with its line's number. No tool writes a word with a carriage return here."""
     for batch in source.lines():
-        source.require_known_kind()
+        source.reject_other_file_type()
         for number, line in batch:
             for entry in filter(None, (part.strip(b" \t") for part in line.split(b"\r"))):
                 yield number, entry
@@ -77,7 +77,7 @@ def write_vocab(file: IO[bytes], vocabulary: Vocabulary) -> None:
             "for them, rename it",
             quoted(unreadable),
         )
-    file.write(protective_mark(vocabulary.words[0]))
+    file.write(bom_if_needed(vocabulary.words[0]))
     entries = zip(vocabulary.words, vocabulary.frequencies.tolist(), strict=True)
     file.write("".join(f"{word} {count}\n" for word, count in entries).encode())
 

@@ -127,7 +127,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):
 
         with tempfile.TemporaryDirectory(prefix="covec-") as folder:
             options = {"store": os.path.join(folder, "model")} | self._options
-            return PackedModel.of(train(Texts(texts), **options))
+            trained = train(Texts(texts), **options)
+            model = trained if isinstance(trained, Model) else trained.wait()  # it was detached
+            return PackedModel.of(model)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.model is not None or self._packed is not None
