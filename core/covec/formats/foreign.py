@@ -50,7 +50,7 @@ class ForeignFile:
         return shown(self.address)
 
     def refusal(self, place: str, problem: str) -> BadInputError:
-        """The error for a fault at a place. If the file is of another type, it says that instead."""
+        """The error for a fault at a place, or the one that says the file is of another type."""
         return self._other_kind() or BadInputError(f"{self}, {place}: {problem}")
 
     def mismatch(self, reason: str) -> BadInputError:

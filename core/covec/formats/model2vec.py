@@ -123,4 +123,6 @@ def write_model2vec(folder: Path, exported: ExportedVersion) -> None:
     contents = [save(_tensors(source, word_of, size, exported)), *map(str.encode, texts)]
     for name, content in zip(MODEL2VEC_FILES, contents, strict=True):
         (folder / name).write_bytes(content)
-    log.info("Where this model differs from covec:%s", "".join(f"\n- {each}" for each in limits))
+    log.info("The model differs from covec in these ways, which its README.md lists too:")
+    for limit in limits:
+        log.info("- %s", limit)
