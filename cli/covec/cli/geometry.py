@@ -1,4 +1,4 @@
-"""Commands for other factorisations: of a version's scores, and of a store's counts."""
+"""regauge and baseline: the commands for comparing coordinates and trainers."""
 
 from typing import TYPE_CHECKING, Any
 

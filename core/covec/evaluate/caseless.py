@@ -1,4 +1,4 @@
-"""A model as test sets see it: their words matched in any letter case, and its answers."""
+"""A wrapper of a model that matches a test set's words to its vocabulary in any letter case."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -76,11 +76,11 @@ class CaselessModel:
         method: Method,
         among: Sequence[str] | None = None,
     ) -> list[str | None]:
-        """The best answer to each; empty if there is no candidate, None if it cannot be asked."""
+        """Each analogy's best answer: empty if none is left, None if it cannot be asked."""
         k = _HITS_IF_CASED if self._cased_words else 1
         answers: list[str | None] = []
         for triple, hits in zip(triples, self.hits(triples, method, k, among), strict=True):
             asked = [word.lower() for word in triple]
-            fresh = (hit.word for hit in hits or () if hit.word.lower() not in asked)
-            answers.append(None if hits is None else next(fresh, ""))
+            candidates = (hit.word for hit in hits or () if hit.word.lower() not in asked)
+            answers.append(None if hits is None else next(candidates, ""))
         return answers

@@ -1,4 +1,4 @@
-"""How far vectors moved between two versions, as a consumer sees it: with no alignment."""
+"""How far vectors moved between two versions. They are compared as stored, without aligning."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def frequent_shared_words(old: Model, new: Model, top: int = TOP_WORDS) -> list[
 
 
 def cosines(old: Model, new: Model, words: list[str]) -> Floats:
-    """Between each word's old and new vector."""
+    """The cosine between each word's old and new vector."""
     before, after = (model.lookup(words, unit=True).vectors for model in (old, new))
     agreement = np.einsum("ij,ij->i", before, after, dtype=np.float64)
     # Rounding must not make a vector that is unchanged, or zero in both, look moved.

@@ -1,4 +1,4 @@
-"""Words to show of a model when the user has named none."""
+"""Example words for a report or a page, when the user has named none."""
 
 import numpy as np
 

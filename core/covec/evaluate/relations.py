@@ -1,4 +1,4 @@
-"""A relation as analogies: any two of its facts make the question head : tail :: head : ?"""
+"""Scores a relation by analogies: two of its facts make the question head : tail :: head : ?"""
 
 import math
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def known_facts(caseless: CaselessModel, test: TestSet) -> Facts:
 
 
 def _questions(facts: Facts) -> NDArray[np.int64]:
-    """(example, asked) places of facts, in random order. No answer may be one of a, b and c."""
+    """Pairs of indexes of facts, (example, asked), shuffled. No answer is one of a, b and c."""
     size = len(facts.heads)
     cells = np.random.default_rng(0).choice(size**2, min(size**2, _MAX_QUESTIONS), replace=False)
     questions = [
@@ -66,7 +66,7 @@ def _defects(
     right: list[list[str]],
     tails: list[str],
 ) -> tuple[Floats, Floats]:
-    """For the first questions, the defects of the right tails and of the wrong, NaN elsewhere."""
+    """Gauge-free defects of the right tails and of the wrong: (questions, tails), else NaN."""
     triples = triples[: _MAX_DEFECTS // max(1, len(tails))]
     column = {tail: place for place, tail in enumerate(tails)}
     defects = np.full((2, len(triples), len(tails)), math.nan)

@@ -1,4 +1,4 @@
-"""Telling rated sentences from rated words, and finding their columns."""
+"""Detects a test set of rated sentence pairs, and finds its columns."""
 
 import re
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ def _holds_sentences(cells: Sequence[str]) -> bool:
 
 
 def are_sentences(pairs: Sequence[Sequence[str]], names: Sequence[str]) -> bool:
-    """By their columns' names, or if either side holds sentences: the other may be a query."""
+    """Whether the columns' names or cells show sentences. One side may be short queries."""
     is_named = bool(names) and all(map(_SENTENCE_COLUMN.fullmatch, names))
     return is_named or any(_holds_sentences([pair[side] for pair in pairs]) for side in (0, 1))
 
 
 def sentence_columns(table: Table, header: list[str]) -> tuple[int, int, int] | None:
-    """Where the two sentences and the rating are, if that is plain. Any order will do."""
+    """The columns of the two sentences and of the rating, or None if that is ambiguous."""
     cells = [[row.cell(column) for row in table.rows] for column in range(table.width)]
     texts = [column for column, name in enumerate(header) if _SENTENCE_COLUMN.fullmatch(name)]
     texts = texts or [column for column, own in enumerate(cells) if _holds_sentences(own)]

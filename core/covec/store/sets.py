@@ -1,6 +1,6 @@
 """Named sets, such as the items in stock. They belong to the store, and apply to any version.
 
-A set is one document, replaced whole, so a writer needs no lease and a reader sees no half.
+A set is one document, replaced whole, so a writer needs no lease and a reader never sees a part.
 """
 
 import logging
@@ -33,7 +33,7 @@ def _key(name: str) -> str:
     is_text = isinstance(name, str) and name.isprintable() and name.strip()
     if not is_text or len(name) > MAX_NAME_LENGTH:
         raise BadInputError(f"a set's name is 1 to {MAX_NAME_LENGTH} printable characters")
-    # A digest, so that no name is a path, and none meets another where files ignore case.
+    # A digest, so that no name is read as a path, or collides where file names ignore case.
     return f"sets/{digest(unicodedata.normalize('NFC', name))}.json"
 
 
@@ -81,7 +81,7 @@ def read_set(store: Store, name: str) -> NamedSet:
 
 
 def stamp_of(store: Store, name: str) -> object:
-    """What changes whenever a set is written. It is far cheaper to read than the set."""
+    """A value that changes whenever a set is written, and is far cheaper to read than the set."""
     key = _key(name)
     with store.naming_failures("read", key):
         try:

@@ -1,4 +1,4 @@
-"""What a baseline is given, and what it gives back."""
+"""The input and the result that all baselines share."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,20 +16,21 @@ from covec.store.files import Store
 
 
 @dataclass(frozen=True)
-class Problem:
+class CountedCorpus:
     store: Store
     counts: Counts
-    kept: NDArray[np.bool_]  # which of the counts' words have pairs
-    words: NDArray[Any]  # of those words alone, as is `frequencies`
+    has_pairs: NDArray[np.bool_]  # for each word of the counts
+    words: NDArray[Any]  # only the words that have pairs, as in `frequencies`
     frequencies: NDArray[np.int64]
 
     def cells(self, bytes_per_cell: int) -> sparse.coo_array:
-        """The counts among `words`, if a method that needs so many bytes for each can run here."""
+        """The counts among `words`. Refuses if the memory cannot hold `bytes_per_cell` of each."""
         require_memory(self.counts.cells * bytes_per_cell)
-        return count_matrix(self.store, self.counts, np.flatnonzero(self.kept)).tocoo(copy=False)
+        rows = np.flatnonzero(self.has_pairs)
+        return count_matrix(self.store, self.counts, rows).tocoo(copy=False)
 
 
-class Fit(NamedTuple):
+class BaselineFit(NamedTuple):
     W: Floats
     C: Floats
     biases: tuple[Floats, Floats] | None = None

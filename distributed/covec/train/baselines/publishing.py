@@ -19,11 +19,11 @@ from covec.store.files import Store
 from covec.store.lease import writing
 from covec.store.versions import Description, Training
 from covec.train.baselines import adagrad, sgns, svd
-from covec.train.baselines.method import Fit, Problem
+from covec.train.baselines.method import BaselineFit, CountedCorpus
 
 log = logging.getLogger(__name__)
 
-_FITS: dict[str, Callable[[Any, Problem], Fit]] = {
+_FITS: dict[str, Callable[[Any, CountedCorpus], BaselineFit]] = {
     "adagrad": adagrad.fit,
     "svd": svd.fit,
     "sgns": sgns.fit,
@@ -47,8 +47,8 @@ def baseline(
     opened = Store(store)
     opened.require()
     with writing(opened, "baseline") as lease:
-        problem, started = _problem(opened, trainer.dim), time.monotonic()
-        fit, counts = _FITS[method](trainer, problem), problem.counts
+        corpus, started = _counted_corpus(opened, trainer.dim), time.monotonic()
+        fit, counts = _FITS[method](trainer, corpus), corpus.counts
         seconds = {"fit": time.monotonic() - started}
         settings = {"baseline": method, **asdict(trainer)}
         description = Description(
@@ -62,19 +62,19 @@ def baseline(
         W, C = fit.W.astype(np.float32), fit.C.astype(np.float32)
         b, b_context = fit.biases or np.zeros((2, len(W)), np.float32)
         with drafting(lease) as draft:
-            draft.write(words=problem.words, counts=problem.frequencies)
+            draft.write(words=corpus.words, counts=corpus.frequencies)
             draft.write(W=W, C=C, b=b, b_context=b_context)
             return Model(draft.publish(description))
 
 
-def _problem(store: Store, dim: int) -> Problem:
+def _counted_corpus(store: Store, dim: int) -> CountedCorpus:
     counts = open_counts(store)
-    kept = read_array(store, counts.row_sums) + read_array(store, counts.column_sums) > 0
-    if (size := int(kept.sum())) <= dim:
+    has_pairs = read_array(store, counts.row_sums) + read_array(store, counts.column_sums) > 0
+    if (size := int(has_pairs.sum())) <= dim:
         raise BadInputError(f"{size} words are too few for {dim} dimensions; lower --dim")
     if size < counts.size:
         log.warning("words left out for having no pairs: %d", counts.size - size)
     words, frequencies = (
-        read_array(store, ref)[kept] for ref in (counts.words, counts.frequencies)
+        read_array(store, ref)[has_pairs] for ref in (counts.words, counts.frequencies)
     )
-    return Problem(store, counts, kept, words, frequencies)
+    return CountedCorpus(store, counts, has_pairs, words, frequencies)

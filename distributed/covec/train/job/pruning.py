@@ -74,7 +74,7 @@ def _kept_numbers(store: Store, keep: int, current: int | None) -> set[int]:
 
 
 def _resumable(store: Store, current: int | None) -> list[JobRecord]:
-    """The unfinished jobs that the current version has not overtaken."""
+    """The unfinished jobs that are newer than the current version's job."""
     found = []
     for record in reversed(list_jobs(store)):
         status = record.status()
@@ -149,7 +149,7 @@ def _record_loss(record: JobRecord, going: set[str]) -> None:
 
 
 def _delete_prefix(store: Store, prefix: str) -> None:
-    store.delete(f"{prefix}/manifest.json")  # first, so that no half is ever reused
+    store.delete(f"{prefix}/manifest.json")  # first, so that a partly removed one is never reused
     store.delete(prefix)
 
 
