@@ -91,7 +91,7 @@ def test_a_huge_user_is_divided_among_tasks(client, store, frame, small_tasks, m
     log = pd.concat([frame[:100], huge.assign(item="item 001") if "event" in kind else huge])
     sizes, order = [], sessions.sorting_order
     monkeypatch.setattr(sessions, "sorting_order", lambda k: sizes.append(len(k[0])) or order(k))
-    count(log, store=store, client=client, min_count=1, **LOG)
+    count(log, store=store, client=client, min_count=1, max_group_events=0, **LOG)
     assert max(sizes) <= 250
     assert kept_sessions(store) == expected_sessions(log)
 

@@ -18,10 +18,10 @@ _AS_WRITTEN = Tokenizer("whitespace")
 def events_of(files: Sequence[FoundFile], chosen: Chosen, usual: Events | None) -> Events:
     """How the files are a log, if they are. A table is one if the model's corpus, `usual`, was."""
     reading = chosen.over(Reading())
-    if reading.text_column:
+    if reading.text_column or reading.corpus_format == "text":
         usual = None
     elif usual and files[0].address == STANDARD_STREAM:  # which cannot be read twice
-        is_log = chosen.among(Events) or reading.corpus_format not in (None, "text")
+        is_log = chosen.among(Events) or reading.corpus_format or reading.header
         usual = usual if is_log else None
     elif usual:
         with open_file(files[0].address, reading) as file:
@@ -38,5 +38,6 @@ def read_histories(
         return
     for found in files:
         with open_file(found.address, reading) as file:
-            for row in (row for member in members(file) for row in read_rows(member)):
+            rows = (row for each in members(file) for row in read_rows(each, as_items=True))
+            for row in rows:
                 yield Session("", _AS_WRITTEN.split(row) if isinstance(row, str) else row or [])

@@ -64,7 +64,7 @@ def stream_sessions(
 def _batches(log: Any, settings: Events, reading: Reading) -> Iterator[EventBatch]:
     if not isinstance(log, str | os.PathLike | list | tuple):
         frame = log.compute() if hasattr(log, "__dask_graph__") else log
-        return frame_events(frame, settings)
+        return frame_events(frame, settings, nulls=reading.null_values)
     found = find_inputs(locations(log))
     return file_events(
         (file for each in found for file in open_part(each, None, reading)), settings

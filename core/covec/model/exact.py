@@ -4,7 +4,7 @@ The selection is our own because the lower id must win a tie, which neither `np.
 nor FAISS's `knn` gives. On a batch both are also several times slower.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -22,6 +22,7 @@ _TILE_CELLS = 1 << 20
 _TILE_ROWS = 1 << 16
 QUERIES_PER_BLOCK = 256
 _COSMUL_EPSILON = 1e-6
+LATER_SCALE = 4  # keeps a column of biases small, or it would decide an index's cells
 
 
 class Ranking(NamedTuple):
@@ -130,24 +131,29 @@ class CosineSpace(_ProductSpace):
 
 @dataclass(frozen=True)
 class NextItemSpace(_ProductSpace):
-    """Its points are (c, prior) and its queries (q, 1), where q is a mean of rows of W."""
+    """Its points are (c, bias) and its queries (q, 1), where q is a mean of rows of W.
+
+    Where it serves later items too, a last column holds the difference of their bias.
+    """
 
     W: Matrix
     name: Literal["next-item"] = "next-item"
 
-    def queries(
-        self,
-        histories: Sequence[Sequence[int]] | Ids,
-        event_weights: Sequence[Sequence[float]] | None = None,
-    ) -> Matrix:
-        """Each history is oldest first. An item counts by 1/age, times its event's weight."""
-        queries = np.ones((len(histories), self.points.shape[1]), np.float32)
-        for row, ids in enumerate(histories):
-            weights = 1 / np.arange(len(ids), 0, -1, dtype=np.float32)
-            if event_weights:
-                weights *= np.divide(event_weights[row], max(event_weights[row]))
-            queries[row, :-1] = weights @ self.W.take(ids, axis=0) / weights.sum()
-        return queries
+    def query(self, ids: Ids, shares: NDArray[np.floating], *, is_later: bool = False) -> Matrix:
+        dim, query = self.W.shape[1], np.ones(self.points.shape[1], np.float32)
+        query[:dim] = shares @ self.W.take(ids, axis=0)
+        query[dim + 1 :] = is_later * LATER_SCALE
+        return query
+
+    def queries(self, histories: Ids, *, is_later: bool = False) -> Matrix:
+        """For histories of one length, each oldest first."""
+        shares = 1 / np.arange(histories.shape[1], 0, -1)
+        return np.array(
+            [self.query(h, shares / shares.sum(), is_later=is_later) for h in histories]
+        )
+
+    def later_queries(self, histories: Ids) -> Matrix:
+        return self.queries(histories, is_later=True)
 
 
 @dataclass(frozen=True)

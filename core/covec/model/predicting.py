@@ -1,11 +1,11 @@
-"""The likeliest next items after a history.
+"""The likeliest items after a history, by the score in `items/scoring.py`.
 
-The query q is the mean of the history's rows of W, weighted by 1/age. Item j scores
-q·c_j + b̃_j, the fitted log count of j after such an item, less most of j's own popularity.
+Candidates come from the index and from the sparse terms' short lists, and are then scored in full.
+Without an index every item is scored.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -13,21 +13,34 @@ from covec.contract.answers import Hit, Horizon, Prediction
 from covec.contract.arguments import listed_keys
 from covec.contract.errors import BadInputError
 from covec.contract.histories import WeightedHistory
-from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix, NextItemSpace, Ranking, top
+from covec.model.cancellation import check_cancelled
+from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix
 from covec.model.filters import Selection
+from covec.model.items.scoring import Followers, Query, Scorer
 from covec.model.lazy import lazy
 from covec.model.search import HITS_PER_BLOCK, Searcher
 from covec.model.tables import Tables
 from covec.model.vocabulary import MISSING
+from covec.store.items import scoring_of
+
+CUTOFF = 10  # of the lists that `ranks` reports on
 
 _SCORES_AT_ONCE = 1 << 22
+_NARROW_SET = 4096  # so few allowed items are all candidates
+_SPARSE_CANDIDATES = 200  # from each sparse term, beside k
+_REASONS = 3
+_LEAST_REASON = 0.25  # as a share of what the strongest one adds
+
+Scored = tuple[Ids, Matrix]  # items and their scores
 
 
-class _Asked(NamedTuple):
-    ids: list[int]  # of the known items, oldest first
-    weights: list[float]  # one for each of those; an item of weight 0 is left out of both
-    known: list[int]  # with those of weight 0
+class _History(NamedTuple):
+    """A history as the version knows it."""
+
+    query: Query | None  # None if it has no known item of any weight
+    known: list[int]  # oldest first
     unknown: list[str]
+    hidden: Ids  # the items that must not be predicted
 
 
 class Ranks(NamedTuple):
@@ -35,6 +48,8 @@ class Ranks(NamedTuple):
 
     predicted: Ids
     popular: Ids
+    recent: Ids | None  # by what is popular now, if the version knows that
+    listed: int  # the distinct items among the first CUTOFF of all predictions
 
 
 def _blocks(depths: list[int]) -> Iterator[list[int]]:
@@ -50,13 +65,31 @@ def _blocks(depths: list[int]) -> Iterator[list[int]]:
         yield block
 
 
-def _rank(scores: Matrix, target: int, seen: list[int]) -> int:
-    if target == MISSING or target in seen:
+def best_places(scores: Matrix, depth: int) -> Ids:
+    """Where the highest scores are, best first. The lower place wins a tie."""
+    if len(scores) <= depth:
+        return np.argsort(-scores, kind="stable")
+    places = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+    return places[np.argsort(-scores[places], kind="stable")[:depth]]
+
+
+def _best(ids: Ids | None, scores: Matrix, depth: int) -> Scored:
+    """`ids` are ascending, or None for all."""
+    places = best_places(scores, depth)
+    return places if ids is None else ids[places], scores[places]
+
+
+def _rank(scores: Matrix, target: int, hidden: Ids) -> int:
+    if target == MISSING or target in hidden:
         return 0
     ahead = scores > scores[target]
     ahead[:target] = scores[:target] >= scores[target]  # the lower id wins a tie, as in a search
-    ahead[seen] = False
+    ahead[hidden] = False
     return 1 + int(np.count_nonzero(ahead))
+
+
+def _shares(counts: np.ndarray) -> Matrix:
+    return (counts / (counts.sum() or 1)).astype(np.float32)
 
 
 class Predictor:
@@ -64,7 +97,10 @@ class Predictor:
         self._tables, self._searcher = tables, searcher
 
     def warm(self) -> None:
-        _ = self._shares
+        if "next-item" in self._tables.space_names:
+            _ = self._popular_order, self._tables.titles
+            if attributes := self._scorer.attributes:
+                _ = attributes.postings
 
     def predict(
         self,
@@ -75,83 +111,160 @@ class Predictor:
         horizon: Horizon = "next",
         explain: bool = False,
     ) -> list[Prediction]:
-        if horizon != "next" or explain:
-            raise BadInputError("this version predicts only the next item, without explanations")
-        space, asked = self._tables.next_item, list(map(self._ask, histories))
-        find_all = self._tables.vocabulary.find_all
-        seen = [
-            {*find_all(list(history.exclude)), *(() if keep_seen else each.known)}
-            for history, each in zip(histories, asked, strict=True)
-        ]
-        found: dict[int, list[Hit]] = {}
-        known = [place for place, each in enumerate(asked) if each.ids]
-        depths = [selection.k + len(seen[place]) for place in known]
-        for block in _blocks(depths):
-            places = [known[at] for at in block]
-            queries = space.queries(
-                [asked[at].ids for at in places], [asked[at].weights for at in places]
-            )
-            ranking = self._searcher.rank(space, queries, "predict", depths[block[-1]], selection)
-            for row, place in enumerate(places):
-                found[place] = self._hits(ranking, row, seen[place])[: selection.k]
-        if strangers := [place for place, each in enumerate(asked) if not each.ids]:
-            popular = self._popular(selection, selection.k + max(len(seen[at]) for at in strangers))
-            found |= {at: self._hits(popular, 0, seen[at])[: selection.k] for at in strangers}
-        words, version = self._tables.vocabulary.words, self._tables.version
-        return [
-            Prediction(
-                found[place],
-                version=version.number,
-                space=self._tables.reported.space,
-                keys=(words[item] for item in each.known),
-                unknown=each.unknown,
-                popular=not each.ids,
-            )
-            for place, each in enumerate(asked)
-        ]
+        self._require(horizon)
+        predictions: list[Prediction] = []
+        for start in range(0, len(histories), QUERIES_PER_BLOCK):
+            check_cancelled()
+            block = histories[start : start + QUERIES_PER_BLOCK]
+            read = [self._read(history, keep_seen, horizon) for history in block]
+            found = self._search([each for each in read if each.query], selection, horizon)
+            for each in read:
+                scored = next(found) if each.query else self._popular(each, selection)
+                predictions.append(self._prediction(each, scored, selection.k, explain))
+        return predictions
 
     def ranks(self, sequences: list[list[str]], keep_seen: bool) -> Ranks:
-        space: NextItemSpace = self._tables.next_item
-        given = (WeightedHistory(listed_keys(each[:-1], "a history")) for each in sequences)
-        histories = [self._ask(history).ids for history in given]
-        targets = self._tables.vocabulary.find_all([sequence[-1] for sequence in sequences])
-        ranks = Ranks(*np.zeros((2, len(sequences)), np.int64))
-        step = max(16, _SCORES_AT_ONCE // len(space.points))
-        for start in range(0, len(sequences), step):
-            block = histories[start : start + step]
-            scores = iter(space.queries([ids for ids in block if ids]) @ space.points.T)
-            for place, ids in enumerate(block, start):
-                question = targets[place], [] if keep_seen else ids
-                ranks.popular[place] = popular = _rank(self._shares, *question)
-                ranks.predicted[place] = _rank(next(scores), *question) if ids else popular
-        return ranks
+        tables = self._tables
+        targets = tables.vocabulary.find_all([sequence[-1] for sequence in sequences])
+        predicted, popular, recent = np.zeros((3, len(sequences)), np.int64)
+        all_time, now = _shares(tables.counts), self._popular_now
+        is_listed = np.zeros(len(now), np.bool_)
+        for start in range(0, len(sequences), QUERIES_PER_BLOCK):
+            block = sequences[start : start + QUERIES_PER_BLOCK]
+            given = (WeightedHistory(listed_keys(each[:-1], "a history")) for each in block)
+            read = [self._read(history, keep_seen, "next") for history in given]
+            rows = self._all_scores([each.query for each in read if each.query])
+            for place, each in enumerate(read, start):
+                scores, question = next(rows) if each.query else now, (targets[place], each.hidden)
+                predicted[place] = _rank(scores, *question)
+                popular[place] = _rank(all_time, *question)
+                if tables.recent_counts is not None:
+                    recent[place] = _rank(now, *question)
+                first = best_places(scores, CUTOFF + len(each.hidden))
+                is_listed[first[~np.isin(first, each.hidden, kind="sort")][:CUTOFF]] = True
+        has_recent = tables.recent_counts is not None
+        return Ranks(predicted, popular, recent if has_recent else None, int(is_listed.sum()))
 
     @lazy
-    def _shares(self) -> Matrix:
-        counts = self._tables.counts
-        return (counts / max(counts.sum(), 1)).astype(np.float32)
+    def _scorer(self) -> Scorer:
+        tables, version, followers = self._tables, self._tables.version, None
+        if "follower_ids" in version.arrays:
+            followers = Followers(version.read("follower_ids"), version.read("follower_scores"))
+        return Scorer(tables.next_item, scoring_of(version), followers, tables.catalog.attributes)
 
-    def _ask(self, history: WeightedHistory) -> _Asked:
-        ids = self._tables.vocabulary.find_all(history.items)
+    @lazy
+    def _popular_now(self) -> Matrix:
+        recent = self._tables.recent_counts
+        return _shares(self._tables.counts if recent is None else recent)
+
+    @lazy
+    def _popular_order(self) -> Ids:
+        return np.argsort(-self._popular_now, kind="stable")
+
+    def _require(self, horizon: str) -> None:
+        if horizon not in get_args(Horizon):
+            raise BadInputError(f"the horizon must be next or later, not {horizon!r}")
+        if self._scorer.scoring is None and horizon == "later":
+            raise BadInputError(
+                f"version {self._tables.version.number} predicts only the next item; for later "
+                "ones, train on sequences with this release, as by `covec train --store STORE`"
+            )
+
+    def _read(self, history: WeightedHistory, keep_seen: bool, horizon: Horizon) -> _History:
+        find_all = self._tables.vocabulary.find_all
+        ids = find_all(history.items)
         unknown = (item for item, found in zip(history.items, ids, strict=True) if found == MISSING)
         events = zip(ids, history.weights or [1.0] * len(ids), strict=True)
         used = [(found, weight) for found, weight in events if found != MISSING and weight]
-        return _Asked(
-            [found for found, _ in used],
-            [weight for _, weight in used],
-            [found for found in ids if found != MISSING],
-            list(dict.fromkeys(unknown)),
+        query = None
+        if used:
+            query = self._scorer.query([i for i, _ in used], [w for _, w in used], horizon)
+        known = [found for found in ids if found != MISSING]
+        hidden = {*find_all(list(history.exclude)), *(() if keep_seen else known)} - {MISSING}
+        return _History(query, known, list(dict.fromkeys(unknown)), np.fromiter(hidden, np.int64))
+
+    def _all_scores(self, queries: list[Query]) -> Iterator[Matrix]:
+        step = max(16, _SCORES_AT_ONCE // self._tables.version.size)
+        for start in range(0, len(queries), step):
+            check_cancelled()
+            yield from self._scorer.all_scores(queries[start : start + step])
+
+    def _search(
+        self, histories: list[_History], selection: Selection, horizon: Horizon
+    ) -> Iterator[Scored]:
+        """For each history its best items, with enough to spare for those that it hides."""
+        scorer, allowed = self._scorer, selection.allowed
+        queries = [each.query for each in histories if each.query]
+        depths = [selection.k + len(each.hidden) for each in histories]
+        if allowed is not None and allowed.count <= _NARROW_SET:
+            candidates = [allowed.ids] * len(queries)
+        elif selection.exact or self._tables.index(scorer.space.name) is None:
+            ids = selection.allowed_ids
+            for scores, depth in zip(self._all_scores(queries), depths, strict=True):
+                yield _best(ids, scores if ids is None else scores[ids], depth)
+            return
+        else:
+            candidates = self._candidates(queries, depths, selection, horizon)
+        for query, own, depth in zip(queries, candidates, depths, strict=True):
+            yield _best(own, scorer.scores(query, own), depth)
+
+    def _candidates(
+        self, queries: list[Query], depths: list[int], selection: Selection, horizon: Horizon
+    ) -> list[Ids]:
+        scorer, found = self._scorer, {}
+        mask = None if selection.allowed is None else selection.allowed.mask
+        kind = "predict-later" if horizon == "later" else "predict"
+        if scorer.attributes:  # a common attribute lifts items that no short list holds
+            depths = [depth + selection.k for depth in depths]
+        for block in _blocks(depths):
+            points = np.array([queries[at].point for at in block])
+            ranking = self._searcher.rank(scorer.space, points, kind, depths[block[-1]], selection)
+            for at, ids in zip(block, ranking.ids, strict=True):
+                lifted = scorer.sparse_candidates(
+                    queries[at], mask, _SPARSE_CANDIDATES + depths[at]
+                )
+                found[at] = np.union1d(ids[: depths[at]][ids[: depths[at]] != MISSING], lifted)
+        return [found[at] for at in range(len(queries))]
+
+    def _popular(self, history: _History, selection: Selection) -> Scored:
+        depth, order = selection.k + len(history.hidden), self._popular_order
+        if selection.allowed is not None:
+            # Twice as far down as a set of this size is likely to need; else all the way.
+            head = order[: 2 * depth * len(order) // max(selection.allowed.count, 1)]
+            head = head[selection.allowed.mask[head]]
+            order = head if len(head) >= depth else order[selection.allowed.mask[order]]
+        return order[:depth], self._popular_now[order[:depth]]
+
+    def _prediction(self, history: _History, scored: Scored, k: int, explain: bool) -> Prediction:
+        tables = self._tables
+        words, titles = tables.vocabulary.words, tables.titles
+        is_shown = ~np.isin(scored[0], history.hidden, kind="sort")
+        ids, scores = (column[is_shown][:k] for column in scored)
+        reasons: list[tuple[str, ...]] = [()] * len(ids)
+        if explain and history.query:
+            reasons = self._reasons(history.query, ids)
+        columns = ids.tolist(), scores.tolist(), tables.counts[ids].tolist(), reasons
+        return Prediction(
+            (
+                Hit(words[item], score, count, title=(titles and titles[item]) or None, because=why)
+                for item, score, count, why in zip(*columns, strict=True)
+            ),
+            version=tables.version.number,
+            space=tables.reported.space,
+            keys=(words[item] for item in history.known),
+            unknown=history.unknown,
+            popular=history.query is None,
         )
 
-    def _popular(self, selection: Selection, depth: int) -> Ranking:
-        among = len(self._shares) if selection.allowed is None else selection.allowed.ids
-        return top(lambda rows: self._shares[None, rows], 1, among, depth)
-
-    def _hits(self, ranking: Ranking, row: int, seen: set[int]) -> list[Hit]:
-        words, ids = self._tables.vocabulary.words, ranking.ids[row]
-        columns = ids.tolist(), ranking.scores[row].tolist(), self._tables.counts[ids].tolist()
-        return [
-            Hit(words[item], score, count)
-            for item, score, count in zip(*columns, strict=True)
-            if item != MISSING and item not in seen
-        ]
+    def _reasons(self, query: Query, hits: Ids) -> list[tuple[str, ...]]:
+        """For each hit, the history's items that add most to its score."""
+        words, (items, added) = (
+            self._tables.vocabulary.words,
+            self._scorer.contributions(query, hits),
+        )
+        reasons = []
+        for column in added.T:
+            first = best_places(column, _REASONS)
+            strong = first[column[first] > max(0, _LEAST_REASON * column[first[0]])]
+            reasons.append(tuple(words[item] for item in items[strong].tolist()))
+        return reasons

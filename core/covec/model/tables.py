@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,17 +22,17 @@ from covec.model.exact import (
 )
 from covec.model.index import EXACT_BELOW, Index
 from covec.model.index_files import IndexFiles
+from covec.model.items.catalog import Catalog
+from covec.model.items.scoring import item_biases, item_priors, item_terms
 from covec.model.lazy import lazy
 from covec.model.reported import Reported
 from covec.model.spelling import Spelling
 from covec.model.vocabulary import Vocabulary
 from covec.settings.searching import Searching
+from covec.store.items import first_rows, scoring_of
 from covec.store.versions import Version
 
 _ROWS_AT_ONCE = 8192
-# A fitted log count holds about 0.75 log n of an item that occurs n times. With all of that, the
-# best sellers would follow everything, so a prediction keeps 15%.
-_POPULARITY_IN_COUNTS, _POPULARITY_KEPT = 0.75, 0.15
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,14 @@ def _frozen(values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
+def _served_contexts(version: Version) -> Iterator[Matrix]:
+    """C, with what the catalogue adds for items of few events."""
+    if "rare_contexts" not in version.arrays:
+        return version.chunks("C")
+    common = version.size - version.arrays["rare_contexts"].length
+    return chain(first_rows(version.chunks("C"), common), version.chunks("rare_contexts"))
+
+
 class Tables:
     def __init__(
         self, version: Version, vectors: str | None, mapped: bool, recall: float = Searching.recall
@@ -53,6 +62,7 @@ class Tables:
         self.recall = Searching(recall=recall).recall
         self.reported = Reported(version, vectors)
         self.has_factors, self.has_spelling = version.has_factors, self.reported.has_spelling
+        self.catalog = Catalog(version)
         self._indexes: dict[str, Index | None] = {}
 
     @lazy
@@ -67,10 +77,14 @@ class Tables:
             return _frozen(np.zeros(self.version.size, np.int64))
         return _frozen(self.version.read("counts"))
 
-    @lazy
+    @property
     def titles(self) -> list[str] | None:
-        """Each item's title in the catalogue, or "" where it has none."""
-        return self.version.read("titles").tolist() if "titles" in self.version.arrays else None
+        return self.catalog.titles
+
+    @lazy
+    def recent_counts(self) -> Matrix | None:
+        version = self.version
+        return version.read("recent_counts") if "recent_counts" in version.arrays else None
 
     @lazy
     def vectors(self) -> Matrix:
@@ -101,17 +115,15 @@ class Tables:
         version.require_factors("predict")
         biases = version.read("b_context") if "b_context" in version.arrays else np.zeros(1)
         sums = version.read("column_sums") if "column_sums" in version.arrays else self.counts
-        sums = np.maximum(sums, sums[sums > 0].min() if sums.any() else 1)
-        excess = _POPULARITY_KEPT - bool(biases.any())  # without biases, a score is a PMI
-        priors = biases + excess * _POPULARITY_IN_COUNTS * np.log(sums)
-        priors -= priors.mean()  # or the index would see all points in one direction
+        terms = item_terms(item_priors(biases, sums), self.counts, self.recent_counts)
+        columns = item_biases(terms, scoring_of(version))
 
         def rows() -> Iterator[Matrix]:
             start = 0
-            for C in version.chunks("C"):
-                yield np.column_stack([C, priors[start : (start := start + len(C))]])
+            for C in _served_contexts(version):
+                yield np.column_stack([C, columns[start : (start := start + len(C))]])
 
-        points = self._matrix("next-item", rows, (version.size, version.dim + 1))
+        points = self._matrix("next-item", rows, (version.size, version.dim + columns.shape[1]))
         is_reported = self.reported.kind == "word" and not self.has_spelling
         return NextItemSpace(points, self.vectors if is_reported else self.stored("W"))
 

@@ -133,6 +133,9 @@ class Events(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in ("group_by", "item_column", "order_by", "weight_column"):
+            if type(getattr(self, name)) is int:  # a column's number
+                object.__setattr__(self, name, str(getattr(self, name)))
         needs = {
             "item_column": "group_by",
             "order_by": "group_by",
@@ -209,15 +212,7 @@ class SequenceFiles(HistoryFiles, Layout):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recommending(Settings):
-    """For sequences. An update keeps its parent's, and its catalogue, unless it is given others."""
-
-    catalog: Location | None = setting(
-        None,
-        "A table of items with their titles, categories, brands or tags. "
-        "A cell may list values, parted by |.",
-        metavar="FILE",
-    )
+class CatalogLayout(Settings):
     catalog_id: str | None = setting(
         None, "The catalogue's column of item ids.", metavar="COLUMN", usually="the first"
     )
@@ -232,6 +227,28 @@ class Recommending(Settings):
         "The catalogue's columns that say which items are alike, parted by commas.",
         metavar="COLUMNS",
         usually="all but those of measurements, such as a price",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("catalog_id", "catalog_title", "catalog_columns"):
+            if (given := getattr(self, name)) is not None:  # Python may give numbers, or a list
+                names = given if isinstance(given, list | tuple) else [given]
+                object.__setattr__(self, name, ",".join(map(str, names)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommending(CatalogLayout):
+    """For sequences. An update keeps its parent's, and its catalogue, unless it is given others."""
+
+    catalog: Location | None = setting(
+        None,
+        "A table of items with their titles, categories, brands or tags. "
+        "A cell may list values, parted by |.",
+        metavar="FILE",
+    )
+    catalog_header: str | None = setting(
+        None, "Names for the columns of a catalogue that has no header.", metavar="A,B,..."
     )
     half_life: str | None = setting(
         None,
@@ -251,5 +268,3 @@ class Recommending(Settings):
             object.__setattr__(self, "half_life", _duration_text(self.half_life))
             if not parse_duration(self.half_life, "half_life").amount:
                 raise BadInputError("--half-life must be more than 0")
-        if isinstance(columns := self.catalog_columns, list | tuple):
-            object.__setattr__(self, "catalog_columns", ",".join(map(str, columns)))

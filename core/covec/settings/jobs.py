@@ -5,7 +5,7 @@ from typing import Any
 
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import Locations, Settings, setting
-from covec.settings.events import Events
+from covec.settings.events import Events, Recommending
 from covec.settings.reading import Layout, Reading
 from covec.settings.training import Counting, Fitting, PhraseFinding, Stopping, Tokenizing, WordList
 
@@ -93,12 +93,14 @@ class CountSettings(Submitting, Reading, Events, PhraseFinding, Tokenizing, Word
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings(CountSettings, Promoting, Fitting):
+class TrainSettings(Recommending, CountSettings, Promoting, Fitting):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateSettings(Submitting, Adapting, Promoting, Stopping, Reading, Events, Dropping):
+class UpdateSettings(
+    Recommending, Submitting, Adapting, Promoting, Stopping, Reading, Events, Dropping
+):
     pass
 
 

@@ -48,13 +48,14 @@ class KeptEvents:
 
 class KeptLog(NamedTuple):
     pieces: tuple[EventPiece, ...]
+    survey: Survey
     clock: Clock
 
 
 def open_log(store: Store, sources: list[KeptSource], settings: Events) -> KeptLog:
     """The events of `Counts.sources`. Refuses times that cannot be put in one order."""
     kept = KeptEvents.joined(manifest_of(store, source, KeptEvents) for source in sources)
-    return KeptLog(kept.pieces, Clock.of(kept.survey, settings))
+    return KeptLog(kept.pieces, kept.survey, Clock.of(kept.survey, settings))
 
 
 def write_columns(store: Store, key: str, columns: Sequence[NDArray[np.integer]]) -> ArrayRef:

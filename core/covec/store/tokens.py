@@ -23,6 +23,8 @@ from covec.text.tokenizer import LINE_END
 
 Span = tuple[int, int]
 
+MAX_RELATIVE_WEIGHT = 100  # of an event in a session, where the average one has 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class Dictionary:
@@ -47,6 +49,7 @@ class Piece(Dictionary):
     ready: int = added(0)  # tokens that came in lists, and not as text
     spans: tuple[Span, ...] | None = added(None)  # the parts of `ids` in use, if it is shared
     is_translated: bool = added(False)  # whether its dictionary is the counts' whole vocabulary
+    weights: ArrayRef | None = added(None)  # float32, for each of `ids`, in a log with weights
 
 
 @dataclass(frozen=True)

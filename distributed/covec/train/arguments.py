@@ -13,7 +13,7 @@ from covec.evaluate.testsets import TestSet
 from covec.io.listing import FoundFile, find_files
 from covec.io.lists import read_list
 from covec.settings.declaring import Chosen, flag, locations
-from covec.settings.events import Events
+from covec.settings.events import Events, Recommending
 from covec.settings.jobs import Dropping, Promoting
 from covec.settings.reading import Reading, TableOptions
 from covec.settings.training import (
@@ -44,6 +44,8 @@ def with_promotion(
     """With what decides whether the job's version becomes current, if it publishes one."""
     if command not in ("train", "update"):
         return request
+    if request.counting.kind != "sequences" and (names := chosen.among(Recommending)):
+        raise BadInputError(f"{flag(names[0])} applies to an event log or to --kind sequences")
     asked = chosen.over(Promoting())
     checks = read_checks(locations(asked.check))
     promotion = Promotion(asked.promote, current_number(store), checks, asked.max_drift)
@@ -199,7 +201,7 @@ def _usual_fitting(version: Version) -> Fitting:
 
 def _update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
     drops = locations(chosen.over(Dropping()).drop)
-    if not (corpus.is_given or drops):
+    if not (corpus.is_given or drops or chosen.among(Recommending)):
         raise BadInputError("give the text to add, or --drop")
     parent = _parent(store)
     request = _recount(store, open_counts(store, parent.description.counts))

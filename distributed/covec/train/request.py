@@ -6,7 +6,7 @@ from typing import Literal
 from covec.evaluate.testsets import TestSet
 from covec.io.listing import FoundFile
 from covec.settings.declaring import added
-from covec.settings.events import Events
+from covec.settings.events import CatalogLayout, Events
 from covec.settings.reading import Reading
 from covec.settings.training import Counting, Fitting
 from covec.store.jobs import JobRecord
@@ -35,6 +35,23 @@ class Prior:
 
 
 @dataclass(frozen=True)
+class CatalogFiles:
+    files: list[FoundFile]
+    reading: Reading
+    layout: CatalogLayout
+
+
+@dataclass(frozen=True)
+class ItemRequest:
+    """What `Recommending` asks of a job on sequences."""
+
+    catalog: CatalogFiles | None = None
+    catalog_from: int | None = None  # the version whose catalogue is kept, where none is given
+    half_life: str | None = None
+    tunes: bool = True
+
+
+@dataclass(frozen=True)
 class Request:
     """It is recorded once, and no stage changes it. What a job has done is in its `Status`."""
 
@@ -52,6 +69,7 @@ class Request:
     chooses_blend: bool = added(False)  # whether spelling is on for prose, and weighed by word
     parent: int | None = None
     prior: Prior | None = added(None)
+    items: ItemRequest | None = added(None)
     promotion: Promotion = field(default_factory=Promotion)
     phrase_search: Literal["join", "list"] | None = added(None)  # "list" does nothing else
     stream_to_join: str | None = added(

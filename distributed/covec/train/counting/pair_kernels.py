@@ -63,6 +63,7 @@ def count_rows(
     indptr: Totals,  # out: (rows + 1,)
     columns: Ids,  # out
     values: Totals,  # out
+    scales: NDArray[np.float32] | None = None,  # by token: a pair is multiplied by both of its own
 ) -> None:
     touched = np.empty(len(sums) + 1, np.uint32)
     bits = np.zeros(len(sums) // 64 + 1, np.int64)
@@ -79,13 +80,18 @@ def count_rows(
             for side in range(2):
                 step = 2 * side - 1
                 for distance in range(window if weights[side, 0] else 0):
-                    token = tokens[np.uint64(position + step * (distance + 1))]
+                    other = np.uint64(position + step * (distance + 1))
+                    token = tokens[other]
                     if token < 0:
                         break
                     context = np.uint32(token)
                     touched[np.uint64(distinct)] = context
                     distinct += sums[context] == 0
-                    sums[context] += weights[side, distance]
+                    added = weights[side, distance]
+                    if scales is not None:
+                        scale = np.float64(scales[position]) * np.float64(scales[other])
+                        added = max(1, np.int64(np.rint(added * scale)))
+                    sums[context] += added
         for column in touched[:distinct]:
             _mark(column, bits, summary)
         cells += _emit(sums, bits, summary, columns[cells:], values[cells:])

@@ -2,9 +2,10 @@
 
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from covec.store.arrays import ArrayRef, read_array
 from covec.store.cells import Cells
 from covec.store.counts import BLOCK_CELLS, cut_rows
 from covec.store.files import Store
-from covec.store.tokens import LINE_END, Piece, WordIds, translate
+from covec.store.tokens import LINE_END, MAX_RELATIVE_WEIGHT, Piece, translate
 from covec.train.cluster.cache import cache_of, clear_cache
 from covec.train.cluster.tasks import Runner, batched
 from covec.train.counting.merging import SCALE, Finished, merge_runs, write_finished
@@ -22,8 +23,8 @@ from covec.train.counting.pair_kernels import count_rows, group_positions, tally
 from covec.train.counting.runs import Run, write_run
 from covec.train.counting.vocabulary import word_ids_of
 
-Ids = NDArray[np.int32]
-Hand = list[int] | None  # the numbers of the blocks that a task counts, or None for all
+Reader = Callable[[Piece], NDArray[Any]]
+Assignment = list[int] | None  # the numbers of the blocks that a task counts, or None for all
 
 _PAIRS_PER_CELL = 4  # counting so many takes about as long as sorting and packing a cell
 _LEAST_BLOCKS = 16  # of a large corpus, however few its words, so that threads can share them
@@ -63,29 +64,41 @@ def _groups(pieces: list[Piece], limit: int, threads: int) -> list[Group]:
     ]
 
 
-def _margin(store: Store, pieces: list[Piece], ids: WordIds, window: int, step: int) -> Ids:
-    """The tokens that a window reaches going outward in this direction, then a line end."""
-    reached = np.empty(0, np.int32)
+def _margin(pieces: list[Piece], read: Reader, window: int, step: int) -> list[Any]:
+    """The values that a window reaches going outward in this direction, then a line end."""
+    reached: list[Any] = []
     for piece in pieces:
         if len(reached) == window:
             break
-        reached = np.append(reached, translate(store, piece, ids)[::step][: window - len(reached)])
-    return np.append(reached, np.int32(LINE_END))[::step]
+        reached += read(piece)[::step][: window - len(reached)].tolist()
+    return [*reached, LINE_END][::step]
 
 
-def _load(store: Store, group: Group, ids: WordIds, window: int) -> tuple[Ids, int, int]:
-    """The group's tokens between their margins, and where they start and stop."""
-    tokens = np.empty(sum(map(_length, group.own)) + 2 * (window + 1), np.int32)
-    left = _margin(store, group.before, ids, window, -1)
+def _load(group: Group, read: Reader, dtype: type, window: int) -> tuple[NDArray[Any], int, int]:
+    """A value for each token of the group and its margins, and where its own start and stop."""
+    values: NDArray[Any] = np.empty(sum(map(_length, group.own)) + 2 * (window + 1), dtype)
+    left = _margin(group.before, read, window, -1)
     start = stop = len(left)
-    tokens[:start] = left
+    values[:start] = left
     for piece in group.own:
-        own = translate(store, piece, ids)
-        tokens[stop : stop + len(own)] = own
+        own = read(piece)
+        values[stop : stop + len(own)] = own
         stop += len(own)
-    right = _margin(store, group.after, ids, window, 1)
-    tokens[stop : stop + len(right)] = right
-    return tokens, start, stop
+    right = _margin(group.after, read, window, 1)
+    values[stop : stop + len(right)] = right
+    return values, start, stop
+
+
+def _load_scales(store: Store, group: Group, window: int) -> NDArray[np.float32] | None:
+    """A pair of weighted events counts for the geometric mean of their weights."""
+
+    def roots(piece: Piece) -> NDArray[np.float32]:
+        if piece.weights is None:
+            return np.ones(_length(piece), np.float32)
+        return np.sqrt(read_array(store, piece.weights))
+
+    is_weighted = any(piece.weights for pieces in group for piece in pieces)
+    return _load(group, roots, np.float32, window)[0] if is_weighted else None
 
 
 def _cell_bounds(frequencies: NDArray[np.int64], window: int) -> NDArray[np.int64]:
@@ -100,18 +113,18 @@ def block_edges(frequencies: NDArray[np.int64], window: int) -> list[int]:
     return cut_rows(np.maximum(_cell_bounds(frequencies, window), work))
 
 
-def _dealt(
-    frequencies: NDArray[np.int64], edges: NDArray[np.int64], window: int, hands: int
+def _assigned(
+    frequencies: NDArray[np.int64], edges: NDArray[np.int64], window: int, tasks: int
 ) -> list[list[int]]:
-    """The blocks' numbers, in hands of about equal work."""
+    """The blocks' numbers, in sets of about equal work."""
     by_row = 2 * window * frequencies + _PAIRS_PER_CELL * _cell_bounds(frequencies, window) // 2
     work = np.add.reduceat(by_row, edges[:-1])
-    heap: list[tuple[int, list[int]]] = [(0, []) for _ in range(hands)]
+    heap: list[tuple[int, list[int]]] = [(0, []) for _ in range(tasks)]
     for block in np.argsort(-work, kind="stable").tolist():
-        total, hand = heap[0]
-        hand.append(block)
-        heapq.heapreplace(heap, (total + int(work[block]), hand))
-    return sorted(sorted(hand) for _, hand in heap if hand)
+        total, assigned = heap[0]
+        assigned.append(block)
+        heapq.heapreplace(heap, (total + int(work[block]), assigned))
+    return sorted(sorted(assigned) for _, assigned in heap if assigned)
 
 
 def _fixed_point_weights(settings: Counting, is_transposed: bool) -> NDArray[np.int64]:
@@ -136,15 +149,19 @@ class Matrix:
         return f"{runner.scratch}/runs{'-transposed' if self.is_transposed else ''}"
 
 
-def _counted(store: Store, matrix: Matrix, group: Group, hand: Hand) -> Iterator[tuple[int, Cells]]:
+def _counted(
+    store: Store, matrix: Matrix, group: Group, assigned: Assignment
+) -> Iterator[tuple[int, Cells]]:
     """Each block's number and cells, in buffers that the next one uses again."""
     window, word_ids = matrix.settings.window, word_ids_of(store, matrix.words)
     # Threads that share a group's rows share its tokens.
-    tokens, first, past = cache_of(matrix.words.key).latest(
-        "tokens", repr(group), lambda: _load(store, group, word_ids, window)
+    cache, read = cache_of(matrix.words.key), partial(translate, store, word_ids=word_ids)
+    tokens, first, past = cache.latest(
+        "tokens", repr(group), lambda: _load(group, read, np.int32, window)
     )
+    scales = cache.latest("scales", repr(group), lambda: _load_scales(store, group, window))
     edges = read_array(store, matrix.edges)
-    blocks = {at: slice(edges[at], edges[at + 1]) for at in hand or range(len(edges) - 1)}
+    blocks = {at: slice(edges[at], edges[at + 1]) for at in assigned or range(len(edges) - 1)}
     frequencies, wanted = np.zeros((2, len(word_ids)), np.int64)
     tally(tokens[first:past], frequencies)
     for rows in blocks.values():
@@ -163,16 +180,22 @@ def _counted(store: Store, matrix: Matrix, group: Group, hand: Hand) -> Iterator
     for number, rows in blocks.items():
         own = starts[rows.start : rows.stop + 1]
         indptr = np.empty(len(own), np.int64)
-        count_rows(tokens, positions, own, weights, sums, indptr, columns, values)
+        count_rows(tokens, positions, own, weights, sums, indptr, columns, values, scales)
         yield number, Cells(indptr, columns[: indptr[-1]], values[: indptr[-1]])
 
 
-def _count_corpus(store: Store, folder: str, matrix: Matrix, group: Group, hand: Hand) -> Finished:
-    return write_finished(store, folder, matrix.edges, _counted(store, matrix, group, hand))
+def _count_corpus(
+    store: Store, folder: str, matrix: Matrix, group: Group, assigned: Assignment
+) -> Finished:
+    return write_finished(store, folder, matrix.edges, _counted(store, matrix, group, assigned))
 
 
-def _count_run(store: Store, folder: str, matrix: Matrix, group: Group, hand: Hand) -> Run:
-    return write_run(store, folder, matrix.edges.length - 1, _counted(store, matrix, group, hand))
+def _count_run(
+    store: Store, folder: str, matrix: Matrix, group: Group, assigned: Assignment
+) -> Run:
+    return write_run(
+        store, folder, matrix.edges.length - 1, _counted(store, matrix, group, assigned)
+    )
 
 
 def count_pairs(
@@ -181,17 +204,24 @@ def count_pairs(
     window, threads = matrix.settings.window, runner.budget.cluster_threads
     # Positions are 32-bit, and no sum within a task may overflow.
     safe = min(2**30, 2**62 // SCALE // window)
-    groups = _groups(pieces, min(runner.budget.counting_tokens(len(frequencies)), safe), threads)
+    room = runner.budget.counting_tokens(len(frequencies))
+    if any(piece.weights for piece in pieces):  # a token then has 12 bytes in place of 8
+        safe, room = min(safe, 2**62 // SCALE // window // MAX_RELATIVE_WEIGHT), room * 2 // 3
+    groups = _groups(pieces, min(room, safe), threads)
     # With fewer groups than threads, several tasks share out the rows of each group.
-    hands: Sequence[Hand] = [None]
+    assignments: Sequence[Assignment] = [None]
     if (shares := threads // len(groups)) > 1:
-        hands = _dealt(frequencies, read_array(runner.store, matrix.edges), window, shares)
+        assignments = _assigned(frequencies, read_array(runner.store, matrix.edges), window, shares)
     if len(groups) == 1:
         with runner.progress.stage("count"):
-            return runner.run_once(_count_corpus, [(folder, matrix, *groups, h) for h in hands])
+            return runner.run_once(
+                _count_corpus, [(folder, matrix, *groups, each) for each in assignments]
+            )
     runs_folder = matrix.runs_folder(runner)
     with runner.progress.stage("count"):
-        calls = [(runs_folder, matrix, group, hand) for group in groups for hand in hands]
+        calls = [
+            (runs_folder, matrix, group, assigned) for group in groups for assigned in assignments
+        ]
         runs = runner.run_once(_count_run, calls)
     runner.client.run(clear_cache, on_error="ignore")
     with runner.progress.stage("merge"):

@@ -1,12 +1,14 @@
 """From a kept corpus to finished counts, unless the store has them already."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
+from covec.settings.training import Counting
 from covec.store.arrays import ArrayRef, read_array, write_array, write_bare
 from covec.store.counts import (
     Block,
@@ -74,37 +76,51 @@ def _count(runner: Runner, request: Request, counts_id: str, corpus: KeptCorpus)
     if request.fitting:
         request.fitting.require_enough_words(len(frequencies), settings)
         runner.budget.fitting_cache(len(frequencies), request.fitting, 0)  # refuses before counting
-    pieces = corpus.lines(runner, counts_id, vocabulary)
-
-    edges = np.array(block_edges(frequencies, settings.window))
-    stored = write_bare(store, f"{runner.scratch}/{unique_name()}", edges)
-    stored = store.settle(f"{runner.scratch}/edges-{stored.hash}.json", stored)
-    sides = [
-        _count_side(
-            runner,
-            folder,
-            pieces,
-            frequencies,
-            Matrix(vocabulary.words, stored, settings, is_transposed),
-        )
-        for is_transposed in ([False] if settings.is_symmetric else [False, True])
-    ]
+    sides = _count_sides(
+        runner, folder, corpus.lines(runner, counts_id, vocabulary), vocabulary, settings
+    )
     reading = request.usual_reading or request.reading
     method = CountingMethod(**vars(settings), reading=reading, vocab=listed, events=request.events)
     return Counts(
         id=counts_id,
-        words=vocabulary.words,
-        frequencies=vocabulary.frequencies,
-        capitals=vocabulary.capitals,
-        row_sums=sides[0].sums,
-        column_sums=sides[-1].sums,
-        blocks=sides[0].blocks,
-        transposed=None if settings.is_symmetric else sides[1].blocks,
+        **sides,
         smallest=settings.weight(-settings.window) or settings.weight(settings.window),
         tokenizer=corpus.tokenizer,
         settings=as_json(method),
         sources=corpus.sources,
     )
+
+
+def recounted(
+    runner: Runner, folder: str, like: Counts, lines: list[Piece], vocabulary: Dictionary
+) -> Counts:
+    """Other lines, counted in the same way. They get no manifest."""
+    assert like.method is not None
+    return replace(like, **_count_sides(runner, folder, lines, vocabulary, like.method.counting))
+
+
+def _count_sides(
+    runner: Runner, folder: str, lines: list[Piece], vocabulary: Dictionary, settings: Counting
+) -> dict[str, Any]:
+    """The fields of `Counts` that hold its words and cells."""
+    store, frequencies = runner.store, read_array(runner.store, vocabulary.frequencies)
+    edges = np.array(block_edges(frequencies, settings.window))
+    stored = write_bare(store, f"{runner.scratch}/{unique_name()}", edges)
+    stored = store.settle(f"{runner.scratch}/edges-{stored.hash}.json", stored)
+    matrices = (
+        Matrix(vocabulary.words, stored, settings, is_transposed)
+        for is_transposed in ([False] if settings.is_symmetric else [False, True])
+    )
+    sides = [_count_side(runner, folder, lines, frequencies, matrix) for matrix in matrices]
+    return {
+        "words": vocabulary.words,
+        "frequencies": vocabulary.frequencies,
+        "capitals": vocabulary.capitals,
+        "row_sums": sides[0].sums,
+        "column_sums": sides[-1].sums,
+        "blocks": sides[0].blocks,
+        "transposed": None if settings.is_symmetric else sides[1].blocks,
+    }
 
 
 def _count_side(

@@ -50,14 +50,18 @@ def _require_text(items: pa.Array) -> None:
 
 def _write_piece(store: Store, events_id: str, held: list[list[Any]]) -> EventPiece:
     prefix = f"tokens/{events_id}/{unique_name()}"
-    items, *keys = zip(*held, strict=True)
+    items, weights, *keys = zip(*held, strict=True)
     ids, words = dictionary_of(pa.concat_arrays(items))
     _require_text(words)
+    kept_weights = None
+    if weights[0] is not None:
+        kept_weights = write_array(store, f"{prefix}/weights", np.concatenate(weights))
     return EventPiece(
         ids=write_array(store, f"{prefix}/ids", ids),
         words=write_packed_words(store, f"{prefix}/words", to_packed(words)),
         frequencies=write_array(store, f"{prefix}/frequencies", np.bincount(ids)),
         lines=0,
+        weights=kept_weights,
         hashes=write_array(store, f"{prefix}/hashes", hashes(words)),
         keys=write_columns(store, f"{prefix}/keys", list(map(np.concatenate, keys))),
     )
@@ -69,13 +73,13 @@ def _write(store: Store, events_id: str, batches: Iterable[EventBatch]) -> KeptE
     held: list[list[Any]] = []
     events = item_bytes = 0
     with notices.collecting() as noticed:
-        for groups, items, times, seen, _ in batches:
+        for groups, items, times, seen, weights in batches:
             if held and (events + len(items) > PIECE_EVENTS or item_bytes > _PIECE_ITEM_BYTES):
                 pieces.append(_write_piece(store, events_id, held))
                 held, events, item_bytes = [], 0, 0
             survey += seen
             if len(items):
-                held.append([items, hashes(groups), times.whole, times.nanos, times.shifts])
+                held.append([items, weights, hashes(groups), *times[:3]])
                 events, item_bytes = events + len(items), item_bytes + items.nbytes
     if held:
         pieces.append(_write_piece(store, events_id, held))
@@ -107,7 +111,8 @@ def keep_files(
 ) -> list[KeptSource]:
     """Read the files that the store does not keep yet. Returns all, in the order given."""
     store = runner.store
-    named = {digest([_REVISION, file, reading, settings.columns]): file for file in files}
+    method = [reading, settings.columns, *filter(None, [settings.weights])]
+    named = {digest([_REVISION, file, *method]): file for file in files}
     manifests = ((name, store.find(manifest_key(name), KeptEvents)) for name in named)
     kept = {name: replace(manifest, pieces=()) for name, manifest in manifests if manifest}
     calls = [
@@ -131,9 +136,9 @@ def keep_files(
 
 
 def _write_frame(
-    store: Store, events_id: str, frame: Any, settings: Events, label: str
+    store: Store, events_id: str, frame: Any, settings: Events, label: str, nulls: tuple[str, ...]
 ) -> KeptEvents:
-    return _write(store, events_id, frame_events(frame, settings, label))
+    return _write(store, events_id, frame_events(frame, settings, label, nulls))
 
 
 def keep_stream(
@@ -148,15 +153,18 @@ def keep_stream(
         require_frame(stream)
         write, whole = dask.delayed(_write_frame), dask.delayed(settings, traverse=False)
         tasks = [
-            write(store, name, frame, whole, f"partition {number} of the frame")
+            write(
+                store, name, frame, whole, f"partition {number} of the frame", reading.null_values
+            )
             for number, frame in enumerate(stream.to_delayed())
         ]
         parts = client.gather(client.compute(tasks))
     else:
-        parts = [_write_frame(store, name, stream, settings, "the frame")]
+        parts = [_write_frame(store, name, stream, settings, "the frame", reading.null_values)]
     saved = _save(store, name, parts)
     _report([saved])
     # It is known by its content, so the same events given again replace themselves.
-    stamp = digest([[each.ids.hash, each.words.hash, each.keys.hash] for each in saved.pieces])
+    arrays = ((each.ids, each.words, each.keys, each.weights) for each in saved.pieces)
+    stamp = digest([[array.hash for array in own if array] for own in arrays])
     address = f"{'stdin' if stream is STANDARD_INPUT else 'python'}:{stamp}"
     return KeptSource(id=name, address=address, size=0, stamp=stamp, tokens=saved.survey.events)

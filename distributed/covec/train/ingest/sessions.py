@@ -16,16 +16,16 @@ import numpy as np
 from covec.contract.errors import BadInputError
 from covec.events.cells import Integers
 from covec.events.ids import hashes
-from covec.events.ordering import Timeline, is_after, joined, sequence_starts, sorting_order
-from covec.events.survey import Clock
-from covec.store.arrays import ArrayRef, read_array, write_array
-from covec.store.events import EventPiece, KeptLog, read_columns, write_columns
+from covec.events.ordering import Timeline, is_after, sequence_starts, sorting_order
+from covec.store.arrays import ArrayRef, write_array
+from covec.store.events import read_columns, write_columns
 from covec.store.files import Store, unique_name
 from covec.store.tokens import LINE_END, Dictionary, Piece, Tokens, manifest_key, read_words
 from covec.text.blocks import from_packed
 from covec.text.packed import UNKNOWN
 from covec.train.cluster.cache import cache_of
 from covec.train.cluster.tasks import Runner, batched
+from covec.train.ingest.selection import WEIGHT_UNIT, EventSelection, PlacedPiece, SelectedLog
 from covec.train.ingest.tokenising import save_tokens
 
 MOST_EVENTS = 4_000_000  # in a task; larger sorts only miss the processor's cache more
@@ -34,6 +34,7 @@ _FILL = 0.8  # of a task's room, on average, so that few ranges overflow
 _SAMPLES = 64  # for as many events as a task has room for
 _PIECE_TOKENS = 2_500_000
 _SALTS = 1 << 32
+_TIMELINE = len(Timeline._fields)
 
 Keys = tuple[int, ...]
 
@@ -41,17 +42,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Unsorted:
-    piece: EventPiece
-    first_row: int
-
-
-@dataclass(frozen=True)
 class _Share:
     """Some events of one range."""
 
     range: int
-    columns: ArrayRef  # a `Timeline`
+    columns: ArrayRef  # those of a `Timeline`, and any weights
     sample: tuple[Keys, ...]
 
 
@@ -67,23 +62,24 @@ class _Sorted:
     pieces: tuple[Piece, ...]
     first: Keys  # a row of a `Timeline`
     last: Keys
+    events: int = 0
 
 
-class _Method(NamedTuple):
+class _Source(NamedTuple):
     """How kept events become a `Timeline`."""
 
     vocabulary: Dictionary
-    clock: Clock
+    selection: EventSelection
 
 
-Inputs = list[_Unsorted | _Share]
+Inputs = list[PlacedPiece | _Share]
 
 
-def _length(events: _Unsorted | _Share) -> int:
-    return events.piece.ids.length if isinstance(events, _Unsorted) else events.columns.shape[1]
+def _length(events: PlacedPiece | _Share) -> int:
+    return events.piece.ids.length if isinstance(events, PlacedPiece) else events.columns.shape[1]
 
 
-class _Items:
+class ItemIds:
     """The vocabulary, by its items' hashes."""
 
     def __init__(self, store: Store, words: ArrayRef) -> None:
@@ -97,38 +93,46 @@ class _Items:
         return np.where(self._sorted[places] == wanted, self._ids[places], UNKNOWN)
 
 
-def _read(store: Store, events: _Unsorted | _Share, items: _Items, clock: Clock) -> Timeline:
+def item_ids_of(store: Store, words: ArrayRef) -> ItemIds:
+    """From the worker's cache."""
+    return cache_of(f"order {words.key}").latest("items", None, lambda: ItemIds(store, words))
+
+
+def _read(
+    store: Store, events: PlacedPiece | _Share, items: ItemIds, selection: EventSelection
+) -> list[Integers]:
+    is_weighted = selection.mean_weight is not None
     if isinstance(events, _Share):
-        return Timeline(*read_columns(store, events.columns, 4))
-    piece = events.piece
-    ids = items.ids(read_array(store, piece.hashes))[read_array(store, piece.ids)]
-    groups, whole, nanos, shifts = read_columns(store, piece.keys, 4)
-    return Timeline(ids, groups, clock.settled(whole, shifts, events.first_row), nanos)
+        return read_columns(store, events.columns, _TIMELINE + is_weighted)
+    read = selection.read(store, events)
+    places, *keys = read.timeline
+    weights = [selection.relative_weights(read)] if is_weighted else []
+    return [items.ids(read.item_hashes)[places], *keys, *weights]
 
 
-def _load(store: Store, inputs: Inputs, method: _Method) -> tuple[Timeline, list[Integers]]:
-    """The events, and the keys of their order."""
-    words = method.vocabulary.words
-    items = cache_of(f"order {words.key}").latest("items", None, lambda: _Items(store, words))
-    events = joined([_read(store, each, items, method.clock) for each in inputs])
-    return events, events.keys(items.hashes)
+def _load(store: Store, inputs: Inputs, source: _Source) -> tuple[list[Integers], list[Integers]]:
+    """The events' columns, and the keys of their order."""
+    items = item_ids_of(store, source.vocabulary.words)
+    parts = [_read(store, each, items, source.selection) for each in inputs]
+    columns = list(map(np.concatenate, zip(*parts, strict=True)))
+    return columns, [*Timeline(*columns[:_TIMELINE]).keys(items.hashes), *columns[_TIMELINE:]]
 
 
 def _spread(
-    store: Store, folder: str, inputs: Inputs, method: _Method, bounds: list[Keys], stride: int
+    store: Store, folder: str, inputs: Inputs, source: _Source, bounds: list[Keys], stride: int
 ) -> _Spread:
-    events, keys = _load(store, inputs, method)
+    columns, keys = _load(store, inputs, source)
     # A last, random key divides even copies of one event. Which copy goes where cannot matter.
-    salts = np.random.default_rng(list(folder.encode())).integers(_SALTS, size=len(events.items))
+    salts = np.random.default_rng(list(folder.encode())).integers(_SALTS, size=len(keys[0]))
     ranges = np.zeros(len(salts), np.uint8)
     for bound in bounds:
         ranges += is_after([*keys, salts], bound)
     shares = []
     for number in range(len(bounds) + 1):
         if len(places := np.flatnonzero(ranges == number)):
-            columns = write_columns(store, f"{folder}/{unique_name()}", events.take(places))
+            stored = write_columns(store, f"{folder}/{unique_name()}", [c[places] for c in columns])
             sample = zip(*(key[places[::stride]].tolist() for key in keys), strict=True)
-            shares.append(_Share(number, columns, tuple(sample)))
+            shares.append(_Share(number, stored, tuple(sample)))
     return _Spread(tuple(shares))
 
 
@@ -140,33 +144,46 @@ def _bounds(inputs: Inputs, limit: int) -> list[Keys]:
     return [(*sample[len(sample) * at // count], _SALTS * at // count) for at in range(1, count)]
 
 
-def _write_piece(store: Store, folder: str, ids: Integers, vocabulary: Dictionary) -> Piece:
+def write_sessions(
+    store: Store, folder: str, ids: Integers, weights: Integers | None, vocabulary: Dictionary
+) -> Piece:
+    prefix, stored = f"{folder}/{unique_name()}", None
+    if weights is not None:
+        stored = write_array(store, f"{prefix}/weights", (weights / WEIGHT_UNIT).astype(np.float32))
     return Piece(
-        ids=write_array(store, f"{folder}/{unique_name()}/ids", ids.astype(np.int32)),
+        ids=write_array(store, f"{prefix}/ids", ids.astype(np.int32)),
         words=vocabulary.words,
         frequencies=vocabulary.frequencies,
         lines=int(np.count_nonzero(ids == LINE_END)),
         is_translated=True,
+        weights=stored,
     )
 
 
-def _sort(store: Store, folder: str, inputs: Inputs, method: _Method) -> _Sorted:
-    events, keys = _load(store, inputs, method)
+def _sort(store: Store, folder: str, inputs: Inputs, source: _Source) -> _Sorted:
+    columns, keys = _load(store, inputs, source)
     order = sorting_order(keys)
     del keys
-    events = events.take(order)
-    ids = np.insert(events.items, sequence_starts(events, method.clock.gap), LINE_END)
-    ids = ids[ids != UNKNOWN]  # only now, as such an item still keeps a session going
+    columns = [column[order] for column in columns]
+    events = Timeline(*columns[:_TIMELINE])
+    starts = sequence_starts(events, source.selection.clock.gap)
+    ids = np.insert(events.items, starts, LINE_END)
+    is_known = ids != UNKNOWN  # only now, as such an item still keeps a session going
+    ids = ids[is_known]
+    weights = np.insert(columns[-1], starts, 0)[is_known] if columns[_TIMELINE:] else None
+    spans = (slice(start, start + _PIECE_TOKENS) for start in range(0, len(ids), _PIECE_TOKENS))
     pieces = (
-        _write_piece(store, folder, ids[start : start + _PIECE_TOKENS], method.vocabulary)
-        for start in range(0, len(ids), _PIECE_TOKENS)
+        write_sessions(
+            store, folder, ids[at], None if weights is None else weights[at], source.vocabulary
+        )
+        for at in spans
     )
     first, last = (tuple(int(column[at]) for column in events) for at in (0, -1))
-    return _Sorted(tuple(pieces), first, last)
+    return _Sorted(tuple(pieces), first, last, len(order))
 
 
 def _ranges(
-    runner: Runner, scratch: str, unsorted: Inputs, method: _Method, limit: int
+    runner: Runner, scratch: str, unsorted: Inputs, source: _Source, limit: int
 ) -> list[Inputs]:
     """The events in consecutive ranges, none empty and none above the limit."""
     ranges, stride = [unsorted], max(1, limit // _SAMPLES)
@@ -178,7 +195,7 @@ def _ranges(
         for at, inputs in large.items():
             bounds = _bounds(inputs, limit)
             for batch in batched(inputs, _length, limit):
-                calls.append((f"{scratch}/{level}", batch, method, bounds, stride))
+                calls.append((f"{scratch}/{level}", batch, source, bounds, stride))
                 owners.append(at)
         found: dict[tuple[int, int], Inputs] = {
             (at, 0): each for at, each in enumerate(ranges) if at not in large
@@ -191,23 +208,22 @@ def _ranges(
 
 
 def order_events(
-    runner: Runner, tokens_id: str, kept: KeptLog, vocabulary: Dictionary
+    runner: Runner, tokens_id: str, selected: SelectedLog, vocabulary: Dictionary
 ) -> list[Piece]:
     """Keep a log's sessions as `tokens/<tokens_id>/`, unless they are there already."""
     store, folder, scratch = runner.store, f"tokens/{tokens_id}", f"{runner.scratch}/ranges"
     if finished := store.find(manifest_key(tokens_id), Tokens):
         return list(finished.pieces)
-    pieces, clock = kept
-    lengths = [piece.ids.length for piece in pieces]
-    unsorted: Inputs = list(map(_Unsorted, pieces, itertools.accumulate(lengths, initial=0)))
+    unsorted: Inputs = list(selected.pieces)
+    lengths, clock = list(map(_length, unsorted)), selected.selection.clock
     limit = min(MOST_EVENTS, runner.budget.sorting_events(vocabulary.words.length, max(lengths)))
-    method = _Method(vocabulary, clock)
+    source = _Source(vocabulary, selected.selection)
     with runner.progress.stage("order"):
         calls = [
-            (folder, each, method) for each in _ranges(runner, scratch, unsorted, method, limit)
+            (folder, each, source) for each in _ranges(runner, scratch, unsorted, source, limit)
         ]
         ranges = runner.run_once(_sort, calls)
-        line_end = _write_piece(store, folder, np.array([LINE_END]), vocabulary)
+        line_end = write_sessions(store, folder, np.array([LINE_END]), None, vocabulary)
         ordered: list[Piece] = []
         for each, following in zip(ranges, [*ranges[1:], None], strict=True):
             ordered += each.pieces
@@ -215,8 +231,9 @@ def order_events(
             if not seam or len(sequence_starts(seam, clock.gap)):
                 ordered.append(line_end)
         sessions = sum(piece.lines for piece in ordered)
-        log.info("%s", f"{sum(lengths):,} events in {sessions:,} sequences")
-        if sessions == sum(lengths):
+        events = sum(each.events for each in ranges) or sum(lengths)  # an older job's lack it
+        log.info("%s", f"{events:,} events in {sessions:,} sequences")
+        if sessions == events:
             raise BadInputError(
                 "no sequence has two events, so no item follows another; "
                 "check --group-by, and any --session-gap"

@@ -11,7 +11,6 @@ from covec.store.versions import open_version
 from covec.train.cluster.tasks import Runner
 from covec.train.counting.stages import make_counts
 from covec.train.ingest import events
-from covec.train.ingest.event_log import keep_log
 from covec.train.ingest.kept import KeptCorpus
 from covec.train.ingest.streams import tokenise_stream
 from covec.train.ingest.tokenising import tokenise
@@ -44,11 +43,9 @@ def keep_text(runner: Runner, request: Request) -> KeptCorpus:
 
 
 def count_windows(runner: Runner, request: Request) -> Counts:
-    """Ingest the request's corpus and count it, or open the counts that it names."""
+    """Ingest the request's lines and count it, or open the counts that it names."""
     if request.counts:
         counts = open_counts(runner.store, request.counts)
-    elif request.events:
-        counts = make_counts(runner, request, keep_log(runner, request, request.events))
     else:
         corpus = with_phrases_joined(runner, request, keep_text(runner, request))
         counts = make_counts(runner, request, corpus)

@@ -1,0 +1,1 @@
+"""Recommendations: a version's catalogue, the score of an item after a history, and `predict`."""
