@@ -12,6 +12,7 @@ from covec.cli.output import json_option, print_json, print_table, require_html
 from covec.cli.predict import keep_seen_option
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import Chosen
+from covec.settings.documents import Judging
 from covec.settings.events import SequenceFiles
 from covec.settings.reading import Layout
 
@@ -73,7 +74,7 @@ def _print_evaluations(evaluations: list["Evaluation"], titles: list[str]) -> No
     help="Sequences or an event log: each last item is predicted from the rest. Repeatable.",
 )
 @keep_seen_option
-@flags(SequenceFiles)
+@flags(Judging, SequenceFiles)
 @click.option(
     "--method",
     "methods",
@@ -101,21 +102,22 @@ def evaluate(
     """Score versions on test sets, side by side.
 
     Each FILE holds analogies (four words a line) or rated pairs (two words or two sentences,
-    and a number).
+    and a number). For a model of documents, give --queries and --judgments, or as FILE a folder
+    in BEIR's layout.
     """
-    from covec.evaluate.scores import score_tests
+    from covec.evaluate.scores import read_tests_for, score_tests
     from covec.evaluate.sequences import read_sequence_sets
-    from covec.evaluate.testsets import read_test_sets
     from covec.model import Model
     from covec.store.versions import open_target
 
     versions = [open_target(name) for name in (target, *filter(_is_target, more))]
     files = [name for name in more if not _is_target(name)]
-    tests = read_test_sets(files, relations, groups, Chosen(reading).over(Layout()))
+    layout, judging = Chosen(reading).over(Layout()), Chosen(reading).over(Judging())
+    tests = read_tests_for(versions[0], files, relations, groups, layout, judging)
     tests += read_sequence_sets(sequences, Chosen(reading), versions[0])
     if not tests:
         raise BadInputError(
-            "no test set was given; name a FILE, --relation, --groups or --sequences"
+            "no test set was given; name a FILE, --relation, --groups, --sequences or --judgments"
         )
     several_stores = len({version.store.url for version in versions}) > 1
     # A column that cannot be had is left out, as long as there are others.
@@ -196,19 +198,19 @@ def report(
     files: tuple[str, ...],
     relations: tuple[str, ...],
     groups: tuple[str, ...],
-    columns: str | None,
-    quoting: str | None,
     words: tuple[str, ...],
+    **options: object,
 ) -> None:
     """Write one self-contained HTML page about a version, with its scores on each FILE."""
     from covec.evaluate.report.page import render_report
-    from covec.evaluate.testsets import read_test_sets
+    from covec.evaluate.scores import read_tests_for
     from covec.io.output import whole_file
     from covec.store.versions import open_target
 
     require_html(out, "report")
     version = open_target(target)
-    tests = read_test_sets(files, relations, groups, Layout(columns=columns, quoting=quoting))
+    layout = Chosen(options).over(Layout())
+    tests = read_tests_for(version, files, relations, groups, layout, Judging())
     with whole_file(out) as file:
         file.write(render_report(version, tests, words).encode())
     log.info("wrote the report on version %d to %s", version.number, out)

@@ -19,6 +19,7 @@ from covec.cli import (
     plan,
     predict,
     queries,
+    search,
     serve,
     sets,
     stores,
@@ -36,6 +37,7 @@ _MODULES = (
     serve,
     explore,
     queries,
+    search,
     predict,
     sets,
     stores,
@@ -49,7 +51,7 @@ _MODULES = (
 
 # The names of the commands for each task, in the order of `covec --help` and of the reference.
 SECTIONS = {
-    "Everyday": "train update predict neighbors embed serve explore demo",
+    "Everyday": "train update search predict neighbors embed serve explore demo",
     "More queries": "lookup similarity analogy infer sets",
     "Before training": "plan tokenize phrases count",
     "Quality": "evaluate diff report explain",

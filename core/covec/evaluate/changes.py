@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from covec.evaluate import retrieval
 from covec.evaluate.caseless import CaselessModel
 from covec.evaluate.items import ItemScores, analogy_items, pair_items, sentence_items
 from covec.evaluate.sequences import CUTOFF, sequence_items
@@ -46,10 +47,13 @@ class ScoreChange:
 
 def measure_of(test: TestSet) -> str:
     named = {"analogies": "accuracy", "sequences": f"NDCG at {CUTOFF}"}
+    named["search"] = f"NDCG at {retrieval.CUTOFF}"
     return named.get(test["kind"], "Spearman correlation")
 
 
 def items_of(model: Model, test: TestSet) -> ItemScores:
+    if test["kind"] == "search":
+        return retrieval.search_items(model, test)
     if test["kind"] == "sequences":
         return sequence_items(model, test)
     if test["kind"] == "sentences":

@@ -37,6 +37,8 @@ def read_checks(paths: Locations, layout: Layout | None = None) -> list[TestSet]
 
 def _test_objection(test: TestSet, candidate: Model, current: Model | None) -> str | None:
     measure, new = measure_of(test), items_of(candidate, test)
+    if test["kind"] == "search" and not new.covered.any():
+        return f"version {candidate.version} has none of its relevant documents; check their ids"
     if math.isnan(new.score(new.covered)):
         return (
             f"version {candidate.version} covers {new.covered.sum()} of its {len(new.values)} "

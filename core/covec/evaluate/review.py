@@ -7,10 +7,13 @@ from typing import Self
 from covec.evaluate.changes import ScoreChange
 from covec.evaluate.check import read_checks
 from covec.evaluate.diff import Comparison, Moved
+from covec.evaluate.retrieval_sets import read_search_sets
 from covec.evaluate.sequences import read_sequence_sets
 from covec.evaluate.testsets import TestSet
 from covec.settings.declaring import Chosen, Locations
+from covec.settings.documents import Judging
 from covec.settings.reading import Layout
+from covec.store.documents import has_documents
 from covec.store.jobs import JobRecord
 from covec.store.versions import Version
 
@@ -85,6 +88,8 @@ def is_of_sequences(version: Version) -> bool:
 
 def read_checks_for(version: Version | None, paths: Locations, layout: Layout) -> list[TestSet]:
     """As `update --check` would read them: for a sequence model, they hold sequences."""
+    if version and has_documents(version):
+        return read_search_sets(paths, Judging())
     if version and is_of_sequences(version):
         return read_sequence_sets(paths, Chosen({"quoting": layout.quoting}), version)
     return read_checks(paths, layout)

@@ -10,14 +10,19 @@ from covec.evaluate.caseless import CaselessModel
 from covec.evaluate.groups import score_groups
 from covec.evaluate.items import analogy_items, pair_items, sentence_items
 from covec.evaluate.relations import score_relation
+from covec.evaluate.retrieval import score_search
+from covec.evaluate.retrieval_sets import read_search_sets
 from covec.evaluate.sequences import read_sequence_sets, score_sequences
 from covec.evaluate.statistics import Score, accuracy, estimate, finite, mean
 from covec.evaluate.testsets import Kind, TestSet, read_test_sets
 from covec.model import Model
 from covec.model.model import version_of
-from covec.settings.declaring import Chosen, Locations
+from covec.settings.declaring import Chosen, Location, Locations
+from covec.settings.documents import Judging
 from covec.settings.events import SequenceFiles
 from covec.settings.reading import Layout
+from covec.store.documents import has_documents
+from covec.store.versions import Version
 
 
 class Result(Score):
@@ -70,6 +75,8 @@ def _score(caseless: CaselessModel, test: TestSet, method: Method, keep_seen: bo
             measures = {"mean": estimate(plain.score, plain.covered)}
         case "sequences":
             score, measures = score_sequences(caseless.model, test, keep_seen)
+        case "search":
+            score, measures = score_search(caseless.model, test)
         case "relation":
             with_defects = "gauge-free" in caseless.model.info()["methods"]
             score, measures = score_relation(caseless, test, method, with_defects=with_defects)
@@ -119,6 +126,19 @@ def score_tests(
     )
 
 
+def read_tests_for(
+    version: Version,
+    paths: Locations,
+    relations: Locations,
+    groups: Locations,
+    layout: Layout,
+    judging: Judging,
+) -> list[TestSet]:
+    """For a version that holds documents, `paths` are tests of search."""
+    searches, others = (paths, ()) if has_documents(version) else ((), paths)
+    return read_search_sets(searches, judging) + read_test_sets(others, relations, groups, layout)
+
+
 def evaluate(
     model: Model,
     paths: Locations = (),
@@ -131,15 +151,19 @@ def evaluate(
     quoting: str | None = None,
     sequences: Locations = (),
     keep_seen: bool = False,
+    queries: Location | None = None,
+    judgments: Locations = (),
     **reading: object,
 ) -> Evaluation:
     """Score a model on files of analogies, rated words or sentences, relations and groups.
 
     Items with an unknown word are left out and counted, unless `spelling` can supply its vector.
     `reading` says how to read `sequences`, with the keywords of `train`, such as `group_by`.
+    A model of documents is scored on `queries` and their `judgments`, or on BEIR's folders.
     """
-    tests = read_test_sets(paths, relations, groups, Layout(columns=columns, quoting=quoting))
-    chosen = Chosen({**reading, "quoting": quoting})
+    chosen = Chosen({**reading, "columns": columns, "quoting": quoting})
     chosen.require_known("evaluate", SequenceFiles)
+    layout, judging = chosen.over(Layout()), Judging(queries=queries, judgments=judgments)
+    tests = read_tests_for(version_of(model), paths, relations, groups, layout, judging)
     tests += read_sequence_sets(sequences, chosen, version_of(model))
     return score_tests(model, tests, method, spelling=spelling, keep_seen=keep_seen)

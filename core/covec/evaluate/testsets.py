@@ -21,7 +21,7 @@ from covec.io.addresses import shown
 from covec.settings.declaring import Location, Locations, locations
 from covec.settings.reading import Layout
 
-Kind = Literal["analogies", "pairs", "sentences", "relation", "groups", "sequences"]
+Kind = Literal["analogies", "pairs", "sentences", "relation", "groups", "sequences", "search"]
 
 MAX_GROUP_WORDS = 5_000  # every pair of them is ranked
 
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 class TestSet(TypedDict):
     """Rows are [section, a, b, c, d], [text, text, rating], [head, tail] or [word, label];
-    or else the items of a sequence."""
+    for search [id, query, {document id: grade}]; or else the items of a sequence."""
 
     name: str
     kind: Kind

@@ -5,6 +5,7 @@ from typing import Any
 
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import Locations, Settings, setting
+from covec.settings.documents import Analysis, DocumentLayout, Judging, Removing
 from covec.settings.events import Events, Recommending
 from covec.settings.reading import Layout, Reading
 from covec.settings.training import Counting, Fitting, PhraseFinding, Stopping, Tokenizing, WordList
@@ -93,13 +94,25 @@ class CountSettings(Submitting, Reading, Events, PhraseFinding, Tokenizing, Word
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings(Recommending, CountSettings, Promoting, Fitting):
+class TrainSettings(
+    Judging, Analysis, DocumentLayout, Recommending, CountSettings, Promoting, Fitting
+):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
 class UpdateSettings(
-    Recommending, Submitting, Adapting, Promoting, Stopping, Reading, Events, Dropping
+    Judging,
+    Removing,
+    DocumentLayout,
+    Recommending,
+    Submitting,
+    Adapting,
+    Promoting,
+    Stopping,
+    Reading,
+    Events,
+    Dropping,
 ):
     pass
 

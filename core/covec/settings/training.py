@@ -45,8 +45,8 @@ class Counting(Settings):
     kind: str = setting(
         "text",
         "sequences: lines of items in order, such as clicks, for `covec predict`. "
-        "It changes other defaults to suit them.",
-        choices=("text", "sequences"),
+        "documents: texts with ids, for `covec search`. Each changes other defaults to suit it.",
+        choices=("text", "sequences", "documents"),
         is_added=True,
     )
     quality: str = setting(
@@ -122,7 +122,9 @@ class Stopping(Settings):
 class Fitting(Stopping):
     """A setting left at None is derived by `resolved`."""
 
-    dim: int = setting(100, "Dimensions of a vector.", low=1, high=MAX_DIM)
+    dim: int = setting(
+        100, "Dimensions of a vector.", low=1, high=MAX_DIM, usually="100; for documents 256"
+    )
     objective: str = setting(
         "smoothed", "How pairs that were never seen are treated.", choices=OBJECTIVES
     )

@@ -9,6 +9,7 @@ from covec.settings.declaring import added
 from covec.settings.events import CatalogLayout, Events
 from covec.settings.reading import Reading
 from covec.settings.training import Counting, Fitting
+from covec.store.documents import Indexing
 from covec.store.jobs import JobRecord
 from covec.store.tokens import KeptSource
 from covec.text.tokenizer import Tokenizer
@@ -71,6 +72,7 @@ class Request:
     prior: Prior | None = added(None)
     items: ItemRequest | None = added(None)
     promotion: Promotion = field(default_factory=Promotion)
+    documents: Indexing | None = added(None)
     phrase_search: Literal["join", "list"] | None = added(None)  # "list" does nothing else
     stream_to_join: str | None = added(
         None

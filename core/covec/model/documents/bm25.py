@@ -35,9 +35,13 @@ def inverted(counts: csr_array) -> csr_array:
     return csr_array((weights, by_term.indices, by_term.indptr), shape=counts.shape[::-1])
 
 
-def scores(index: csr_array, terms: NDArray[np.integer], counts: Matrix) -> Matrix:
-    """Each passage's score for a query that has these terms so many times."""
+def query_weights(index: csr_array, terms: NDArray[np.integer], counts: Matrix) -> Matrix:
+    """For a query that has these terms so many times."""
     holding = index.indptr[terms + 1] - index.indptr[terms]
-    weights = counts * inverse_frequencies(holding, index.shape[1])
+    return counts * inverse_frequencies(holding, index.shape[1])
+
+
+def scores(index: csr_array, terms: NDArray[np.integer], weights: Matrix) -> Matrix:
+    """Each passage's."""
     chosen = np.argsort(-weights, kind="stable")[:_MOST_TERMS]
     return index[terms[chosen]].T @ weights[chosen]

@@ -2,10 +2,11 @@
 
 A passage's hybrid score is
 
-    (BM25 / the collection's best BM25  +  1.5 · cosine · (norm / mean norm) ^ 0.35) / 2.5
+    (BM25 / the collection's best BM25  +  w · cosine · (norm / mean norm) ^ 0.35) / (1 + w)
 
 where `norm` is the length of its vector before that was scaled to one. Without that factor, short
-passages would win: with few terms, they come close to a short query by chance.
+passages would win: with few terms, they come close to a short query by chance. The weight
+w is 1.5, or less where the vector knows only a part of the query, as it does beside a rare code.
 """
 
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class Query(NamedTuple):
 
     vector: Matrix | None  # of length one
     word_scores: Matrix | None  # each passage's BM25
+    vector_share: float = 1.0  # of its terms' idf, how much is of terms that have a vector
 
 
 class Ranker:
@@ -96,7 +98,8 @@ class Ranker:
         if query.vector is None:
             return scores
         scores /= query.word_scores.max() or 1
-        return (scores + cosines * self._vector_weights[passages]) / (1 + _VECTOR_WEIGHT)
+        weight = _VECTOR_WEIGHT * query.vector_share**2
+        return (scores + weight * cosines * self._norm_factors[passages]) / (1 + weight)
 
     def _top(self, query: Query, passages: Ids, k: int) -> tuple[Ids, Matrix]:
         """Of passages in ascending order. The earlier one wins a tie."""
@@ -121,9 +124,9 @@ class Ranker:
         return bool(self._has_vector.all())
 
     @lazy
-    def _vector_weights(self) -> Matrix:
+    def _norm_factors(self) -> Matrix:
         norms = self._collection.norms
-        return _VECTOR_WEIGHT * (norms / norms.mean()) ** _NORM_POWER
+        return (norms / norms.mean()) ** _NORM_POWER
 
     @lazy
     def _files(self) -> IndexFiles | None:

@@ -12,7 +12,7 @@ from covec.model.cancellation import check_cancelled
 from covec.model.documents import bm25
 from covec.model.documents.collection import Collection
 from covec.model.documents.ranking import Mask, Query, Ranker
-from covec.model.documents.terms import Analyzer, count_matrix, renumbered
+from covec.model.documents.terms import Analyzer, count_matrix
 from covec.model.exact import Ids, Matrix, unit
 from covec.model.tables import Tables
 from covec.store.documents import document_count, require_documents
@@ -150,16 +150,20 @@ class DocumentSearcher:
         for text in texts:
             check_cancelled()
             counted = self.analyzer.count([text])
-            terms, vector, word_scores = collection.terms.find(counted.terms), None, None
+            terms = collection.terms.find(counted.terms)
+            vector, word_scores, share = None, None, 1.0
             if method != "words" and (vectors := collection.vectors_of(counted)).any():
                 vector = vectors[0]
-            if method != "vectors" and (terms >= 0).any():
-                counts = renumbered(counted.counts, terms, len(collection.terms))
-                word_scores = bm25.scores(collection.inverted_index, counts.indices, counts.data)
+            if method != "vectors" and len(known := np.flatnonzero(terms >= 0)):
+                index, counts = collection.inverted_index, counted.counts.toarray()[0]
+                weights = bm25.query_weights(index, terms[known], counts[known])
+                word_scores = bm25.scores(index, terms[known], weights)
+                has_vector = collection.terms_with_vectors.find(counted.terms)[known] >= 0
+                share = float(weights[has_vector].sum() / weights.sum())
             is_stop_word = np.diff(counted.word_terms.indptr) == 0
             is_unknown = (counted.word_terms @ (terms >= 0) == 0) & ~is_stop_word
             unknown = [counted.split.keys[place] for place in np.flatnonzero(is_unknown)]
-            yield Query(vector, word_scores), unknown
+            yield Query(vector, word_scores, share), unknown
 
     def _hits(
         self, query: Query, unknown: list[str], k: int, allowed: Mask | None, exact: bool

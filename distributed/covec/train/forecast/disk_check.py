@@ -12,7 +12,7 @@ from covec.store.counts import find_counts, open_counts
 from covec.store.files import Store
 from covec.store.versions import open_version
 from covec.train.cluster.connection import Cluster
-from covec.train.forecast import costs
+from covec.train.forecast import costs, documents
 from covec.train.forecast.growth import Growth, Size
 from covec.train.forecast.result import size_text
 from covec.train.forecast.sample import take_sample
@@ -100,10 +100,13 @@ def require_disk(store: Store, request: Request, cluster: Cluster) -> None:
     if request.phrase_search == "list" or (free := free_bytes(store)) is None:
         return
     try:
-        known = _known(store, request)
-        if costs.disk(_generous(request, known)).peak <= free:
+        if request.documents:
+            likely = least = documents.peak_disk_bytes(store, request, free)
+        elif costs.disk(_generous(request, known := _known(store, request))).peak <= free:
             return
-        likely, least = (costs.disk(w).peak for w in _likely_and_least(request, known, cluster))
+        else:
+            works = _likely_and_least(request, known, cluster)
+            likely, least = (costs.disk(work).peak for work in works)
         reusable = _reusable_bytes(store, request)
     except (CovecError, OSError):  # if it matters, the job will meet it too and say where
         return

@@ -9,15 +9,16 @@ from typing import Any, Protocol
 
 from distributed import Client
 
-from covec.contract.errors import NotFoundError
-from covec.settings.declaring import Chosen
+from covec.contract.errors import BadInputError, NotFoundError
+from covec.settings.declaring import Chosen, flag
+from covec.settings.documents import Analysis, DocumentLayout, Judging, Removing
 from covec.settings.training import Counting
 from covec.store.counts import open_counts
 from covec.store.files import Store
 from covec.store.versions import Version, open_version
 from covec.train.cluster.tasks import Runner
 from covec.train.ingest.given import Corpus
-from covec.train.kinds import sequences, text
+from covec.train.kinds import documents, sequences, text
 from covec.train.request import Request
 
 
@@ -35,7 +36,7 @@ class Kind(Protocol):
         """The job's stages, up to the version that it publishes. A resumed job calls it again."""
 
 
-_KINDS: dict[str, Kind] = {"text": text, "sequences": sequences}
+_KINDS: dict[str, Kind] = {"text": text, "sequences": sequences, "documents": documents}
 
 
 def kind_of(request: Request) -> Kind:
@@ -44,6 +45,15 @@ def kind_of(request: Request) -> Kind:
 
 def kind_asked(command: str, store: Store, corpus: Corpus, chosen: Chosen) -> Kind:
     """The one that the arguments name, or else that of what the job builds on."""
+    kind = _kind_implied(command, store, corpus, chosen)
+    of_documents = chosen.among(DocumentLayout, Analysis, Removing, Judging)
+    if kind is not documents and (names := [name for name in of_documents if chosen.values[name]]):
+        fix = "the current version holds none" if command == "update" else "add --kind documents"
+        raise BadInputError(f"{flag(names[0])} applies to documents; {fix}")
+    return kind
+
+
+def _kind_implied(command: str, store: Store, corpus: Corpus, chosen: Chosen) -> Kind:
     if "kind" in chosen.values:
         return _KINDS[Counting(kind=str(chosen.values["kind"])).kind]
     with contextlib.suppress(NotFoundError):  # the request will say what is missing

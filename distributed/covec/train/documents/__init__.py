@@ -1,0 +1,1 @@
+"""The stages from documents to a version that searches them."""
