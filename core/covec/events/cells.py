@@ -50,12 +50,21 @@ def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return values_of(pc.match_substring_regex(texts, f"^(?:{pattern})$"), False)
 
 
+def may_hold(texts: pa.Array, characters: bytes) -> bool:
+    """A quick test for any of these bytes. For a slice, it sees the whole array."""
+    data = texts.buffers()[2]
+    held = data.to_pybytes() if data else b""
+    return any(character in held for character in characters)
+
+
 def trimmed_text(column: pa.Array, wanted: str) -> pa.Array:
     """Text without padding, and null for none."""
     try:
-        texts = pc.ascii_trim_whitespace(column.cast(pa.string()))
+        texts = column.cast(pa.string())
     except pa.ArrowException:
         index = int(values_of(column.is_valid()).argmax())
         raise CellError(index, f"is not {wanted}; convert the column to text") from None
+    if may_hold(texts, b" \t\n\r\v\f"):
+        texts = pc.ascii_trim_whitespace(texts)
     lengths = pc.binary_length(texts)
     return texts if pc.min(lengths).as_py() else pc.if_else(pc.equal(lengths, 0), None, texts)

@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from covec.events.cells import Integers, matching, naming_cells, refuse, trimmed_text, values_of
+from covec.events.cells import (
+    Integers,
+    matching,
+    may_hold,
+    naming_cells,
+    refuse,
+    trimmed_text,
+    values_of,
+)
 from covec.io.batches import NULL_SPELLINGS, Batch
 from covec.io.nested import decoded
 from covec.io.notices import notify
@@ -27,6 +35,7 @@ _PLACEHOLDERS = pa.array(
         str(uuid.UUID(int=0)),
     ]
 )
+_PLACEHOLDER_BYTES = b"Nnu-"  # each placeholder has one of these
 _LOST_DIGITS = (
     "is a float too large to have kept all its digits; "
     "export the column again as text or as integers"
@@ -53,13 +62,13 @@ class IdColumn:
         with naming_cells(batch, column, range(len(batch))):
             ids = self.read(batch.array(column))
         name, doubts = batch.names[column], {}
-        if _has_any(ids, b"Nn-0Gg") and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
+        if may_hold(ids, _PLACEHOLDER_BYTES) and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
             for value in pc.unique(ids.filter(found)).to_pylist():
                 doubts[value] = (
                     f"{value!r} in column {name!r} is read as an id, so all its rows have the "
                     f"same one; if it means none, give --null {shlex.quote(value)}"
                 )
-        if "E+" not in self._reported and _has_any(ids, b"+"):
+        if "E+" not in self._reported and may_hold(ids, b"+"):
             for value in ids.filter(matching(ids, _ROUNDED))[:1].to_pylist():
                 self._reported.add("E+")
                 doubts[value] = (
@@ -82,19 +91,12 @@ class IdColumn:
         ids = trimmed_text(column, "an id")
         if pa.types.is_decimal(column.type):
             return pc.replace_substring_regex(ids, r"(\.\d*[1-9])0+$|\.0+$|^(0)E-\d+$", r"\1\2")
-        if self.was_floats is None and _has_any(ids, b".+"):
+        if self.was_floats is None and may_hold(ids, b".+"):
             is_float = matching(ids, f"{_WHOLE_FLOAT}|{_SCIENTIFIC}")
             is_empty = values_of(pc.or_(ids.is_null(), pc.is_in(ids, _PLACEHOLDERS)))
             is_other = ~(is_float | is_empty | matching(ids, f"{_INTEGER}|{_ROUNDED}"))
             self.was_floats = False if is_other.any() else bool(is_float.any()) or None
         return _from_float_text(ids) if self.was_floats else ids
-
-
-def _has_any(texts: pa.Array, characters: bytes) -> bool:
-    """A quick test, which may also see the texts of the array of which this is a slice."""
-    data = texts.buffers()[2]
-    held = data.to_pybytes() if data else b""
-    return any(character in held for character in characters)
 
 
 def _from_float_text(ids: pa.Array) -> pa.Array:

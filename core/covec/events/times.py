@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from covec.events.cells import Integers, matching, refuse, trimmed_text, values_of
+from covec.events.cells import Integers, matching, may_hold, refuse, trimmed_text, values_of
 from covec.events.dates import NOT_A_TIME, Spelling, read_dates
 from covec.io.batches import NULL_SPELLINGS
 
@@ -34,6 +34,8 @@ def with_nulls(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type) or pa.types.is_temporal(column.type):
         return column
     texts = trimmed_text(column, "a time")
+    if not may_hold(texts, b"Nn"):  # as each spelling of null does
+        return texts
     is_null = pc.is_in(texts, pa.array(NULL_SPELLINGS))
     return pc.if_else(is_null, None, texts) if is_null.true_count else texts
 

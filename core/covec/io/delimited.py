@@ -142,7 +142,11 @@ def _header_cells(table: _Table) -> set[str]:
 def _without_headers(table: _Table, block: str, columns: list[pa.Array], lines: range) -> Batch:
     """The batch of a block that has a row on each line."""
     column = next((c for c, p in zip(columns, table.places, strict=True) if table.names[p]), None)
-    if table.header and column is not None:
+    # A search for single characters is far quicker, and a log of numbers has no letters.
+    has_letters = all(
+        c in block or c.swapcase() in block for c in "".join(table.header).strip() if c.isalpha()
+    )
+    if table.header and column is not None and has_letters:
         may_be = pc.is_in(column, pa.array(list(_header_cells(table) - {""}), pa.string()))
         if may_be.true_count:
             texts, is_row = block.split("\n"), np.ones(len(lines), bool)
@@ -158,21 +162,14 @@ def _regular_columns(table: _Table, block: str) -> list[pa.Array] | None:
 
     Arrow is ten times as fast, but would let a stray quote join rows.
     """
-    dialect = table.dialect
-    quoting, delimiter = dialect.quoting, f"\\x{ord(dialect.separator):02x}"
+    dialect, quoting = table.dialect, table.dialect.quoting
     if block[0] == "\ufeff" or (quoting == "backslash" and "\\" in block):
         return None
-    if table.titles and any(title.strip() and f"\n{title}\n" in block for title in table.titles):
+    if any(title.strip() and f"\n{title}\n" in block for title in table.titles):
         return None
     block = dialect.normalized(block)
-    if quoting == "none":
-        field = rf"([^ \n{delimiter}][^\n{delimiter}]*)?"
-    else:
-        field = rf'("([^"\n]|"")*"|[^" \n{delimiter}][^\n{delimiter}]*)?'
     utf8 = pa.py_buffer(block.encode(errors="surrogatepass"))
-    offsets = pa.py_buffer(bytes(4) + len(utf8).to_bytes(4, "little"))
-    whole = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, utf8])
-    if not pc.match_substring_regex(whole, rf"\A({field}({delimiter}{field})*\n)*\z")[0].as_py():
+    if ('"' in block or " " in block) and not _has_regular_fields(utf8, dialect):
         return None
     names = [str(place) for place in range(len(table.names))]
     chosen = [names[place] for place in table.places]
@@ -198,6 +195,18 @@ def _regular_columns(table: _Table, block: str) -> list[pa.Array] | None:
     if dialect.is_replaced and '"' in block:
         return [pc.replace_substring(c, dialect.separator, dialect.delimiter) for c in columns]
     return columns
+
+
+def _has_regular_fields(lines: pa.Buffer, dialect: Dialect) -> bool:
+    """Whether no field starts with a space, and each that starts with a quote ends with it."""
+    delimiter = f"\\x{ord(dialect.separator):02x}"
+    if dialect.quoting == "none":
+        field = rf"([^ \n{delimiter}][^\n{delimiter}]*)?"
+    else:
+        field = rf'("([^"\n]|"")*"|[^" \n{delimiter}][^\n{delimiter}]*)?'
+    offsets = pa.py_buffer(bytes(4) + len(lines).to_bytes(4, "little"))
+    whole = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, lines])
+    return pc.match_substring_regex(whole, rf"\A({field}({delimiter}{field})*\n)*\z")[0].as_py()
 
 
 def _parsed_batch(table: _Table, lines: _Lines) -> Batch:

@@ -158,15 +158,23 @@ def _line_rows(file: InputFile) -> Iterator[Rows]:
     return chain(first, blocks)
 
 
+def _decode(line: str) -> Any:
+    if line[0] == "{":  # as nearly all do, and `decode` is slow to look for white space
+        value, end = _decoder.raw_decode(line)
+        if end == len(line):
+            return value
+    return _decoder.decode(line.removeprefix("\ufeff"))
+
+
 def _parsed_lines(file: InputFile) -> Iterator[Rows]:
-    number, decode = 0, _decoder.decode
+    number = 0
     for block in file.line_blocks():
         rows, lines = [], []
         for line in block[:-1].split("\n"):
             number += 1
             if line and not line.isspace():
                 try:
-                    rows.append(decode(line.removeprefix("\ufeff")))
+                    rows.append(_decode(line))
                 except (ValueError, RecursionError) as error:
                     raise _not_json(file, number, error) from None
                 lines.append(number)
