@@ -121,6 +121,24 @@ def test_labels_and_sets_take_the_options(saved):
     assert read_ids(path, TableOptions(delimiter="::"), "3") == ["Crime", "Family"]
 
 
+@pytest.mark.parametrize("above", ["", "Stock\n\n", "Stock,\n,\n", "sep=,\n", "Goods,\n"])
+def test_a_header_is_found_under_titles(saved, above):
+    path = saved("a.csv", f"{above}item_id,stock,\n10,4,\n12,5,\n")
+    assert read_ids(path) == ["10", "12"]
+    with open_file(path) as file:
+        [batch] = read_columns(file, {})
+    assert (batch.names, batch.values(0)) == (["item_id", "stock"], ["10", "12"])
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [("10,4\n12,5\n", "--item-column"), ('"1,200"\n', "commas"), ("\uff17\n", "full-width")],
+)
+def test_suspect_ids_get_a_notice(saved, caplog, text, notice):
+    assert read_ids(saved("a.csv", text)) == text.replace('"', "").split()
+    assert notice in caplog.text
+
+
 def test_a_plain_list_keeps_every_line(saved):
     assert read_ids(saved("a.csv", 'android\nSKU 12\n"a,b"\n')) == ["android", "SKU 12", "a,b"]
 

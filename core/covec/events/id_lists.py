@@ -12,6 +12,7 @@ from covec.io.dialects import USUAL_DELIMITERS, Dialect
 from covec.io.files import InputFile, open_file
 from covec.io.headers import HEADER_LINES
 from covec.io.lists import list_lines, unquoted
+from covec.io.notices import notify
 from covec.io.tables import nulled, read_columns
 from covec.settings.declaring import Location
 from covec.settings.reading import Reading, TableOptions
@@ -82,13 +83,16 @@ def _id_column(file: InputFile, is_known: Callable[[str], bool]) -> str | None:
         return None
     if options.header:
         return best_name(options.header, ID_NAMES) or "1"
-    rows = header_candidates(file)[:3]
-    if any(len(row) > 1 for row in rows):
-        rows = [row for row in rows if len(row) > 1]  # the others are titles
-    name = best_name(rows[0], ID_NAMES) if rows else None
+    rows = header_candidates(file)
+    wide = [row for row in rows if len(row) > 1]  # the others may be titles
+    is_table = 2 * len(wide) >= len(rows) > 0
     # An item such as `android` or `key` may head a plain list.
-    if name and (len(rows[0]) > 1 or (_SURE_NAME.search(name) and not is_known(name))):
-        return name
+    for row in wide[:3] if is_table else rows[:1]:
+        name = best_name(row, ID_NAMES)
+        if name and (is_table or (_SURE_NAME.search(name) and not is_known(name))):
+            return name
+    if is_table and not options.delimiter and any(any(row[1:]) for row in wide):
+        notify(file.name, "each line was taken whole; if it is a table, give --item-column")
     return "1" if options.delimiter else None
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 import uuid
+from collections.abc import Iterator
 from decimal import Decimal
 
 import numpy as np
@@ -25,17 +26,24 @@ from covec.io.notices import notify
 _INTEGER = r"-?(?:0|[1-9]\d*)"
 _WHOLE_FLOAT = rf"{_INTEGER}\.0+"
 # As Python, R and Java write a float, and a decimal's zero.
-_SCIENTIFIC = r"-?\d(?:\.\d+)?e\+\d\d|-?\d\.\d+E(?:\d\d?|\+0\d|\+10)|0E-\d\d?"
+_SCIENTIFIC = r"-?\d(?:\.\d+)?e\+\d\d|-?\d\.\d+E\d\d?|-?\d(?:\.\d+)?E\+(?:0\d|10)|0E-\d\d?"
 _ROUNDED = r"-?\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)"  # a spreadsheet shows 12 digits or more so
 _NOT_A_NUMBER = pa.array(["nan", "NaN"])
 _PLACEHOLDERS = pa.array(
     [
         *NULL_SPELLINGS,
         *("anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown", "UNKNOWN", "-1"),
+        *("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "inf", "Infinity", "Total"),
         str(uuid.UUID(int=0)),
     ]
 )
-_PLACEHOLDER_BYTES = b"Nnu-"  # each placeholder has one of these
+_PLACEHOLDER_BYTES = b"Nnou#-"  # each placeholder has one of these
+# Ids that are kept as written, with a notice: a byte that each has, their pattern, and the problem.
+_SUSPECT_IDS = (
+    (b"+", _ROUNDED, "which a spreadsheet has rounded, so different ids have merged"),
+    (b",", r"\d{1,3}(?:,\d{3})+", "which do not match the same numbers without commas"),
+    (b"\xef", "[\uff10-\uff19]+", "whose full-width digits do not match the usual ones"),
+)
 _LOST_DIGITS = (
     "is a float too large to have kept all its digits; "
     "export the column again as text or as integers"
@@ -61,23 +69,10 @@ class IdColumn:
         """
         with naming_cells(batch, column, range(len(batch))):
             ids = self.read(batch.array(column))
-        name, doubts = batch.names[column], {}
-        if may_hold(ids, _PLACEHOLDER_BYTES) and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
-            for value in pc.unique(ids.filter(found)).to_pylist():
-                doubts[value] = (
-                    f"{value!r} in column {name!r} is read as an id, so all its rows have the "
-                    f"same one; if it means none, give --null {shlex.quote(value)}"
-                )
-        if "E+" not in self._reported and may_hold(ids, b"+"):
-            for value in ids.filter(matching(ids, _ROUNDED))[:1].to_pylist():
-                self._reported.add("E+")
-                doubts[value] = (
-                    f"column {name!r} has ids such as {value!r}, which a spreadsheet has rounded, "
-                    "so different ids have merged; export the column again as text"
-                )
-        for value in sorted(doubts.keys() - self._reported):
-            notify(place or batch.place(pc.index(ids, value).as_py()), doubts[value])
-        self._reported |= doubts.keys()
+        for kind, value, text in _notices(ids, batch.names[column]):
+            if kind not in self._reported:
+                self._reported.add(kind)
+                notify(place or batch.place(pc.index(ids, value).as_py()), text)
         return ids
 
     def read(self, column: pa.Array) -> pa.Array:
@@ -97,6 +92,18 @@ class IdColumn:
             is_other = ~(is_float | is_empty | matching(ids, f"{_INTEGER}|{_ROUNDED}"))
             self.was_floats = False if is_other.any() else bool(is_float.any()) or None
         return _from_float_text(ids) if self.was_floats else ids
+
+
+def _notices(ids: pa.Array, name: str) -> Iterator[tuple[str, str, str]]:
+    """For each kind of suspect id: a key for the kind, its first id, and what to tell the user."""
+    if may_hold(ids, _PLACEHOLDER_BYTES) and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
+        for value in pc.unique(ids.filter(found)).to_pylist():
+            problem = f"{value!r} in column {name!r} is read as an id, which all such rows share"
+            yield value, value, f"{problem}; if it means none, give --null {shlex.quote(value)}"
+    for byte, pattern, problem in _SUSPECT_IDS:
+        if may_hold(ids, byte) and len(found := ids.filter(matching(ids, pattern))):
+            value, fix = found[0].as_py(), "export the column again as text"
+            yield pattern, value, f"column {name!r} has ids such as {value!r}, {problem}; {fix}"
 
 
 def _from_float_text(ids: pa.Array) -> pa.Array:

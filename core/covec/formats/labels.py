@@ -103,7 +103,8 @@ def _place(file: InputFile, lines: Sequence[int], row: int) -> str:
 
 def _line_pairs(file: InputFile) -> Iterator[tuple[int, str, str]]:
     """Two columns without a header, or with one that does no harm as the label of no item."""
-    delimiter, is_first = file.options.delimiter, True
+    given, is_first = file.options.delimiter, True
+    delimiter = given if given == SPACE or (given and given in file.head_text) else None
     for number, line in enumerate(file.lines(), 1):
         # A title may hold any delimiter but a tab, so otherwise the one after the id decides.
         if delimiter is None and (found := _DELIMITER.search(line)):

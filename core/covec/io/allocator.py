@@ -2,27 +2,26 @@
 
 import ctypes
 import platform
+from functools import partial
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def keep_some_freed_memory() -> None:
-    """Reuse the room of temporary arrays, and hand back that of large ones as they are freed.
+def keep_freed_memory(*, heap_mb: int = 128, block_mb: int = 32) -> None:
+    """Reuse up to `heap_mb` of freed memory, and return a block over `block_mb` as it is freed.
 
-    Left alone, glibc takes each large block that is freed as a reason to keep the next ones, up to
-    32 MB each, in the heap of whichever thread asked.
+    The defaults suit a command that trains, where faulting in each band's arrays anew takes a
+    tenth of a sweep. Left alone, glibc takes each large block that is freed as a reason to keep the
+    next ones, up to 32 MB each, in the heap of whichever thread asked.
     """
     if _GLIBC:
-        _GLIBC.mallopt(_TRIM_THRESHOLD, 24 << 20)
-        _GLIBC.mallopt(_MMAP_THRESHOLD, 5 << 20)
+        _GLIBC.mallopt(_TRIM_THRESHOLD, heap_mb << 20)
+        _GLIBC.mallopt(_MMAP_THRESHOLD, block_mb << 20)
 
 
-def keep_freed_memory() -> None:
-    """For a command that trains. Faulting in each band's arrays anew takes a tenth of a sweep."""
-    if _GLIBC:
-        _GLIBC.mallopt(_TRIM_THRESHOLD, 128 << 20)
-        _GLIBC.mallopt(_MMAP_THRESHOLD, 32 << 20)
+# For a server or a worker, which lives long and should stay small.
+keep_some_freed_memory = partial(keep_freed_memory, heap_mb=24, block_mb=5)
 
 
 def return_freed_memory() -> None:

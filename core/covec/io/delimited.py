@@ -113,6 +113,8 @@ def _read_header(file: InputFile, lines: _Lines, selection: Selection) -> _Table
     if file.start == 0:
         deque(islice(lines, above), maxlen=0)
     places = selection.places(file.name, names)
+    if not selection.wanted:  # a delimiter at the end of each line makes no column
+        places = places[: filled_width(names) or 1]
     asked = list(selection.wanted.values()) or names
     wanted = [(asked[at] if p is None else names[p], p) for at, p in enumerate(places)]
     header = dialect.fields(sample[above - 1]) if is_in_file else list(file.options.header or ())

@@ -155,9 +155,17 @@ def _first_full_row(rows: list[list[str]], width: int) -> int:
     for place, row in enumerate(rows[:HEADER_LINES]):
         is_title = filled_width(row) == 1 and (used > 2 or len(row) < width)
         is_comment = row[0].startswith("#") and not is_hashed and len(row) != width
-        if not (is_title or is_comment):
+        # As when a spreadsheet groups its columns under a first row of merged cells.
+        below = rows[place + 1] if place + 1 < len(rows) else []
+        is_above_header = "" in row[1:used] and all(below[:used]) and _has_usual_name(below)
+        is_above_header &= not any(map(_NUMBER_OR_DATE.fullmatch, row + below))
+        if not (is_title or is_comment or (is_above_header and not _has_usual_name(row))):
             return place
     return 0
+
+
+def _has_usual_name(fields: Sequence[str]) -> bool:
+    return any(_USUAL_NAME.fullmatch(field.strip()) for field in fields)
 
 
 def same_names(fields: Sequence[str], names: Sequence[str]) -> bool:
@@ -177,14 +185,14 @@ def _is_header(
             return True
     elif len(first) > 1 and _is_numbered_as_by_pandas(first, below, selection):
         return True
-    has_usual_name = any(_USUAL_NAME.fullmatch(field.strip()) for field in first)
+    has_usual_name = _has_usual_name(first)
     if any(map(_NUMBER_OR_DATE.fullmatch, first)):  # yet a header may have `2024` beside `id`
         return has_usual_name and not given and set(selection.required.values()) <= set(first)
     columns = [
-        (field, [row[place] for row in below if row[place].strip()])
-        for place, field in enumerate(first)
-        if field.strip() and field.strip() not in NULL_SPELLINGS and len(first) == len(below[0])
-    ] if below else []  # fmt: skip
+        (field, [cell for cell in cells if cell.strip()])
+        for field, *cells in zip(first, *below, strict=False)
+        if cells and field.strip() not in ("", *NULL_SPELLINGS)
+    ]
     if any(cells and all(map(_NUMBER_OR_DATE.fullmatch, cells)) for _, cells in columns):
         return True
     if has_usual_name and all(len(field) <= 30 for field in first):
@@ -223,8 +231,8 @@ def _no_such_columns(file: InputFile, lines: list[str], selection: Selection) ->
     widest = [each[0][0] for each in splits]
     top = _first_full_row(widest, usual_width(map(len, widest)))
     candidates = [widest[top], *(fields for each in splits[: top + 1] for fields, _ in each)]
-    fields = min((each for each in candidates if len(each) > 1 or each is widest[top]),
-                 key=lambda fields: len(missing(fields)))  # fmt: skip
+    candidates = [each for each in candidates if len(each) > 1 or each is widest[top]]
+    fields = min(candidates, key=lambda fields: len(missing(fields)))
     flag = (missing(fields) or list(wanted))[0]
     fix = f"choose with {flag.split()[0]} from {listed(fields)}"
     no_header = "name its columns with --header, or give their numbers from 1"

@@ -9,6 +9,7 @@ from covec.io.files import InputFile, open_file
 from covec.settings.declaring import Location
 
 _COUNTED = re.compile(r'(.*[^ \t,;])[ \t,;]+("?)[0-9]{1,18}(\.0+)?\2[,;]*')
+_WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ def meanings(line: str) -> list[str]:
         words.append(counted[1])
     elif (bare := line.rstrip(",;")) not in ("", line):  # a spreadsheet's empty columns
         words.append(bare)
+    if whole := _WHOLE_FLOAT.fullmatch(line):  # an id beside a null, as pandas writes it
+        words.append(whole[1])
     if (bare := unquoted(words[-1])) != words[-1]:
         words.append(bare)
     return words

@@ -1,4 +1,4 @@
-"""Doubts about a file that do not stop it being read.
+"""Warnings about a file that do not stop it being read.
 
 They are logged at once, unless they are being collected: a worker's log does not reach the user.
 """

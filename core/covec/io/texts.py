@@ -61,19 +61,19 @@ def plain_text(file: InputFile, *, by_lines: bool = False, as_items: bool = Fals
     advice = as_items and _advice_on_items(file.head_text.split("\n")[:SAMPLE_CELLS])
     if _ARTICLE_START.search(file.head_text):
         blocks = map(_without_article_tags, file.line_blocks())
-        doubt = "left out the <doc> tags around its articles; --corpus-format text keeps them"
+        notice = "left out the <doc> tags around its articles; --corpus-format text keeps them"
     elif kind := content.text_kind(file.head_text):
-        doubt = f"read as plain text, but it looks like {kind}, so {_NOT_PROSE[kind]}"
-        doubt += ", or --corpus-format text if it is meant"
+        notice = f"read as plain text, but it looks like {kind}, so {_NOT_PROSE[kind]}"
+        notice += ", or --corpus-format text if it is meant"
         if advice and kind == content.CSV:
-            doubt += f"; or, if {advice}"
+            notice += f"; or, if {advice}"
     elif advice:
-        doubt = f"split at white space only; if {advice}"
+        notice = f"split at white space only; if {advice}"
     else:
         return blocks
     first = list(islice(blocks, 1))  # a refusal needs no notice
     if file.start == 0:
-        notify(file.name, doubt)
+        notify(file.name, notice)
     return chain(first, blocks)
 
 
