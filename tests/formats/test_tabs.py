@@ -43,6 +43,12 @@ def test_a_vocab_file_gives_the_counts_of_words_with_spaces(saved, store):
     assert Model.open(store).counts.tolist() == [9, 7]
 
 
-def test_vectors_are_not_taken_for_a_vocab_file(saved, store):
+@pytest.mark.parametrize("text", ["new york\t1\t2\nrome\t3\t4\n", "a\t1\nb\tabout\t2\nc\t3\n"])
+def test_a_vocab_file_has_only_two_columns(saved, store, text):
     with pytest.raises(BadInputError, match="not in the vocab format"):
-        import_file(saved("new york\t1\t2\nrome\t3\t4\n"), store, "vocab")
+        import_file(saved(text), store, "vocab")
+
+
+def test_quoted_words_get_a_notice(saved, store, caplog):
+    import_file(saved('"new york"\t1\t2\n"rome"\t3\t4\n'), store, "glove")
+    assert "every word is in quotes" in caplog.text

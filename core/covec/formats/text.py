@@ -201,6 +201,8 @@ def read_text(staged: StagedVectors) -> None:
         raise source.refusal(f"row {len(staged.words) + 1} (line {lines[-1][0] + 1})", problem)
     if source.is_unterminated:
         _check_ending(source, *lines[-1], dim)
+    if all(len(word) > 2 and word[0] == word[-1] == '"' for word in staged.words):
+        log.warning("%s: every word is in quotes, which stay part of it; save it without", source)
     if not layout.tab_ends_word and (spaced := [word for word in staged.words if " " in word]):
         log.warning(
             "%s: %d word(s) hold a space, such as %s", source, len(spaced), quoted(spaced[0])

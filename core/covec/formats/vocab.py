@@ -49,10 +49,11 @@ def read_vocab(source: ForeignFile) -> Vocabulary:
     for number, entry in _entries(source):
         match = _ENTRY.fullmatch(entry)
         word, gap, count = match.groups() if match else (entry, b"", b"")
+        is_entry = match and b"\t" not in word
         # Before a tab, spaces are plainly part of the word.
-        if not match or b"\t" in word or (b" " in word and b"\t" not in gap):
+        if not is_entry or (b" " in word and b"\t" not in gap):
             doubts.append(f"line {number}, {quoted(word)}, is not a word and a whole count")
-        if not match:
+        if not is_entry:
             raise source.mismatch(doubts[-1])
         words.append(source.word(word, "line", number))
         frequencies.append(int(count))
