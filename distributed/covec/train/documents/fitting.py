@@ -23,6 +23,7 @@ _TERM_SHARE_KEPT = 0.6  # of all its terms, in one step
 _COSINE_SCALE = 5.0  # a sharper softmax would learn to match words, which BM25 does already
 _FIRST_STEP = 0.08  # as a share of P's standard deviation; it falls to zero
 _SQUARES_DECAY = 0.99
+_FOLDING_ROUNDS = 2
 _NOISE = 0.3  # the length of a new term's random part, beside its contexts' direction
 
 
@@ -47,13 +48,15 @@ def extend_term_vectors(
     """Give a vector to each term that has zeros, and refine the free ones, in place."""
     sizes = lengths(vectors) / idf
     if len(new := np.flatnonzero(sizes == 0)):
-        # A new term starts near the passages that hold it, as long as the rarer terms are.
-        start = _NOISE * unit(random.standard_normal((len(new), vectors.shape[1]), np.float32))
-        near = np.zeros_like(start)
-        for rows in _row_blocks(counts):
-            near += rows[:, new].T @ unit(text_vectors(rows, vectors))
-        size = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-        vectors[new] = unit(start + unit(near)) * (size * idf[new, None])
+        size = np.median(sizes[sizes > 0]) if sizes.any() else 1.0  # most terms are rare, too
+        noise = _NOISE * unit(random.standard_normal((len(new), vectors.shape[1]), np.float32))
+        # A new term starts near the passages that hold it. Later rounds bring together the terms
+        # of a new subject, whose passages had little else.
+        for _ in range(_FOLDING_ROUNDS):
+            near = np.zeros_like(noise)
+            for rows in _row_blocks(counts):
+                near += rows[:, new].T @ unit(text_vectors(rows, vectors))
+            vectors[new] = unit(noise + unit(near)) * (size * idf[new, None])
     if is_free.any():
         _refine(counts, idf, vectors, is_free, random)
     return vectors
