@@ -72,7 +72,7 @@ def publish_two_weeks(path):
         JobRecord(store, status.id).save(status)
 
 
-def publish_items(path, step=1):
+def publish_items(path, step=1, prefix="A"):
     """Ten items on a ring, each of which is followed by the one `step` further."""
     W = np.eye(10, dtype=np.float32)
     C = np.roll(W, step, axis=0)
@@ -81,7 +81,7 @@ def publish_items(path, step=1):
     arrays |= {"counts": np.arange(20, 10, -1), "row_sums": sums, "column_sums": sums}
     publish(
         path,
-        [f"A{number}" for number in range(10)],
+        [f"{prefix}{number}" for number in range(10)],
         arrays,
         tokenizer={"kind": "whitespace"},
         settings={"kind": "sequences", "objective": "smoothed", **_FITTING},

@@ -1,13 +1,17 @@
 """Stores with planted topics, a server for them, and a browser that fails a test on any error."""
 
 import contextlib
+import re
 from types import SimpleNamespace
 
 import pytest
 
 from browsers import ADVICE, find_chromium, launch
 from covec.server import Server
+from reverse_proxy import ReverseProxy
 from topics import ITEM_TITLES, publish_items, publish_two_weeks
+
+REFUSED = "status of (429|503)"  # Chromium logs each refusal itself
 
 
 @pytest.fixture(scope="session")
@@ -21,9 +25,29 @@ def stores(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def url(stores):
+def direct_url(stores):
     with Server([stores.text, stores.shop], port=None, http_port=0, labels=stores.labels) as server:
         yield server.http_url
+
+
+@pytest.fixture(params=["direct", "rough"])
+def url(request, direct_url, page):
+    """The server itself, and then a proxy that delays, reorders and refuses its replies."""
+    if request.param == "direct":
+        yield direct_url
+    else:
+        with ReverseProxy(direct_url, is_rough=True) as proxy:
+            page.expected_problems = REFUSED
+            yield proxy.url
+            page.goto("about:blank")
+
+
+@pytest.fixture
+def proxy(direct_url, page):
+    """One that holds or refuses replies when it is told to."""
+    with ReverseProxy(direct_url) as proxy:
+        yield proxy
+        page.goto("about:blank")
 
 
 # Not for the session: while Playwright is open, no other test can run an event loop.
@@ -40,21 +64,35 @@ def browser():
 
 @pytest.fixture(scope="module")
 def context(browser):
-    with contextlib.closing(browser.new_context(reduced_motion="reduce")) as shared:
+    made = browser.new_context(reduced_motion="reduce", ignore_https_errors=True)
+    with contextlib.closing(made) as shared:
         shared.set_default_timeout(90_000)
         yield shared
 
 
 @pytest.fixture
 def page(context):
-    """A test that expects failed requests says so by clearing `page.problems`."""
+    """A test that expects failed requests gives a pattern as `page.expected_problems`."""
     with contextlib.closing(context.new_page()) as page:
-        page.problems, asked = [], []
+        page.problems, page.expected_problems, asked = [], "^$", []
         page.on("pageerror", lambda error: page.problems.append(str(error)))
         page.on(
             "console", lambda m: m.type in ("error", "warning") and page.problems.append(m.text)
         )
         page.on("request", lambda request: asked.append(request.url))
         yield page
-        assert page.problems == []
-        assert all(address.startswith(("http://127.0.0.1:", "file:", "blob:")) for address in asked)
+        assert [text for text in page.problems if not re.search(page.expected_problems, text)] == []
+        assert all(re.match(r"https?://127\.0\.0\.1:|file:|blob:", address) for address in asked)
+
+
+@pytest.fixture
+def serve(page):
+    """Starts servers that follow their stores closely, and leaves the page before they stop."""
+    with contextlib.ExitStack() as servers:
+
+        def start(*stores, **settings):
+            settings = {"port": None, "http_port": 0, "poll_seconds": 0.1, **settings}
+            return servers.enter_context(Server(list(stores), **settings)).http_url
+
+        yield start
+        page.goto("about:blank")

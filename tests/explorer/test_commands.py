@@ -89,7 +89,8 @@ def test_the_token_guards_all_but_the_pages_own_files(stores):
     assert list(statuses.values()) == [200, 200, 404, 401, 401, 401]
 
 
-def test_requests_past_a_limit_are_refused(url):
+def test_requests_past_a_limit_are_refused(direct_url):
+    url = direct_url
     for lines, message in (
         (["a"] * 1001, "1 to 1,000 lines"),
         (["a" * 100_001], "at most 100,000"),

@@ -1,15 +1,11 @@
 import gzip
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
 from covec.contract.errors import BadInputError
 from covec.formats.labels import labels_among, read_labels
-from covec.model.vocabulary import Vocabulary
-from covec.server.explorer.lexicon import Lexicon
-from covec.text.tokenizer import Tokenizer
 
 LABELS = {"007": "Soap, 8 oz", "12": '12" Comb'}
 FILES = {
@@ -56,21 +52,3 @@ def test_a_doubtful_table_is_refused(tmp_path, content, message):
 def test_an_id_in_lower_case_takes_a_label_only_from_an_absent_one():
     labels = {"A1": "Soap", "B2": "Comb", "C3": "Brush"}
     assert labels_among(labels, {"a1", "B2", "b2"}) == {"a1": "Soap", "B2": "Comb"}
-
-
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("new", ["new", "news", "new_york", "x1", "renew"]),
-        ("New Y", ["new_york"]),
-        ("cafe", ["café"]),
-        ("soap brand", ["x1"]),
-        ("renwe", ["renew"]),
-        ("\n", []),
-    ],
-)
-def test_completions_put_the_word_then_the_frequent_first(typed, expected):
-    counts = {"renew": 9, "new": 1, "new_york": 2, "a\nb": 7, "news": 3, "café": 4, "x1": 5}
-    vocabulary = Vocabulary(list(counts), Tokenizer())
-    lexicon = Lexicon(vocabulary, np.array(list(counts.values())), {"x1": "Brand-new Soap"})
-    assert [entry.word for entry in lexicon.complete(typed)] == expected

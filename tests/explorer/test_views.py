@@ -1,6 +1,5 @@
-"""Each view in Chromium, against a real server."""
+"""Each view in Chromium, against a real server: directly, and over a rough link."""
 
-import re
 import shutil
 
 import pytest
@@ -22,11 +21,11 @@ def serving(store, **settings):
 
 
 def test_a_search_completes_and_a_click_moves_on(page, url, stores):
-    page.goto(url)
+    page.goto(f"{url}/")
     expect(page.get_by_text("Start anywhere")).to_be_visible()
     page.keyboard.press("/")
     page.keyboard.type("Par")
-    expect(page.locator(".completions .name")).to_have_text(["paris", "parma"])
+    expect(page.locator(".completions .name")).to_have_text(["paris", "parma", "pear"])
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     hits = Model.open(stores.text).neighbors("parma", 15)
@@ -53,18 +52,18 @@ def test_an_address_pins_a_version_and_a_slip_gets_suggestions(page, url):
     expect(page.locator(".headword")).to_have_text("violin")
 
 
-def test_another_sites_page_may_link_but_not_embed(page, url, tmp_path):
+def test_another_sites_page_may_link_but_not_embed(page, direct_url, tmp_path):
+    url, page.expected_problems = direct_url, "Failed to load resource"
     other = tmp_path / "other.html"
     other.write_text(f'<img src="{url}/assets/icon.svg"><a href="{url}/#/text/words?q=pear">it</a>')
     page.goto(other.as_uri())
     assert page.evaluate("document.images[0].naturalWidth") == 0
     page.get_by_role("link").click()
     expect(page.locator(".headword")).to_have_text("pear")
-    page.problems.clear()
 
 
-def test_words_stay_text_and_the_policy_holds(page, url):
-    page.goto(f"{url}/#/text/words?q=phone")
+def test_words_stay_text_and_the_policy_holds(page, direct_url):
+    page.goto(f"{direct_url}/#/text/words?q=phone")
     expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
     expect(page.get_by_role("link", name="a\\u202eb")).to_be_visible()
     assert page.locator("main img").count() == 0
@@ -109,6 +108,7 @@ def test_the_map_finds_a_word_and_follows_pointer_and_keys(page, url, stores):
     expect(page.locator(".legend")).to_be_visible()
     surface.click()
     expect(page.locator(".details h2")).to_have_text("cello")
+    assert place() == [x, y, 100]
 
 
 def test_three_solvers_answer_side_by_side(page, url, stores):
@@ -123,8 +123,6 @@ def test_three_solvers_answer_side_by_side(page, url, stores):
             [h.word for h in hits]
         )
     expect(page.locator(".solver").last).to_contain_text(f"{hits[0].defect:.3f}")
-    page.goto(f"{url}/#/text/analogies?a=apple&b=apple&c=pear")
-    expect(page.locator(".solver").last).to_contain_text("two different words")
 
 
 def test_texts_are_ranked_with_their_weights(page, url):
@@ -208,6 +206,7 @@ def test_a_first_job_is_watched_until_its_version_is_served(page, tmp_path):
 
 
 def test_the_token_is_asked_for_and_a_lost_server_is_found_again(page, stores, tmp_path):
+    page.expected_problems = "401|ERR_CONNECTION|ERR_EMPTY"
     store = shutil.copytree(stores.text, tmp_path / "text.covec")
     with serving(store, token="secret") as server:
         page.goto(f"{server.http_url}/#/text/words?q=rome")
@@ -226,24 +225,22 @@ def test_the_token_is_asked_for_and_a_lost_server_is_found_again(page, stores, t
         expect(page.locator(".headword")).to_have_text("oslo")
         expect(page.locator("#notice")).to_be_empty()
         page.goto("about:blank")
-    assert all(re.search("401|ERR_CONNECTION", problem) for problem in page.problems)
-    page.problems.clear()
 
 
-def test_a_wrong_address_says_what_is_wrong(page, url):
+def test_a_wrong_address_says_what_is_wrong(page, direct_url):
+    url, page.expected_problems = direct_url, "404"
     for address, message in {
         "other/words": "no model “other”",
-        "text/items": "no such view",
+        "text/toString": "no such view",
         "text@9/words": "no version 9",
         "text/versions?old=1&new=9": "no version 9",
     }.items():
         page.goto(f"{url}/#/{address}")
         expect(page.locator("main")).to_contain_text(message)
-    assert all("404" in problem for problem in page.problems)
-    page.problems.clear()
 
 
-def test_every_view_fits_a_phone_in_the_dark(page, url):
+def test_every_view_fits_a_phone_in_the_dark(page, direct_url):
+    url = direct_url
     page.set_viewport_size({"width": 320, "height": 640})
     page.emulate_media(color_scheme="dark")
     for address, ready in {

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from covec.cli.explore import review_options
+from covec.cli.explore import check_options
 from covec.cli.output import json_option, print_json, print_table, require_html
+from covec.settings.declaring import Chosen
 from covec.settings.reading import Layout
 
 if TYPE_CHECKING:
@@ -81,7 +82,8 @@ def _print_scores(scores: list["ScoreChange"]) -> None:
     metavar="OUT.html",
     help="Also write one self-contained page, with the scores on the versions' own checks.",
 )
-@review_options
+@click.option("--labels", metavar="FILE", help="A table of ids and the titles to show for them.")
+@check_options
 @json_option
 def diff(
     store: str,
@@ -91,10 +93,9 @@ def diff(
     k: int,
     html: str | None,
     labels: str | None,
-    quoting: str | None,
-    columns: str | None,
     check: tuple[str, ...],
     as_json: bool,
+    **options: object,
 ) -> None:
     """Show what changed between two versions.
 
@@ -104,6 +105,7 @@ def diff(
     from covec.evaluate.diff import compare
     from covec.evaluate.report.comparison import render_comparison
     from covec.evaluate.review import read_checks_for, review, with_recorded_checks
+    from covec.evaluate.verdicts import verdict_on
     from covec.formats.labels import labels_among, read_labels
     from covec.io.output import whole_file
     from covec.model.model import Model, vocabulary_of
@@ -111,14 +113,19 @@ def diff(
     from covec.store.versions import open_version
 
     was, now = (open_version(Store(store), number) for number in (old, new))
-    tests = read_checks_for(now, check, Layout(columns=columns, quoting=quoting))
-    titles = read_labels(labels, quoting) if labels else {}
+    layout = Chosen(options).over(Layout())
+    tests = read_checks_for(now, check, layout)
+    titles = read_labels(labels, layout) if labels else {}
     if html is not None:
         require_html(html, "page")
         tests = with_recorded_checks(tests, was, now)
     before, after = Model(was), Model(now)
     titles = labels_among(titles, ChainMap(vocabulary_of(after).ids, vocabulary_of(before).ids))
     changes, scores = compare(before, after, top, k), score_changes(before, after, tests)
+    verdicts = {"old": verdict_on(was), "new": verdict_on(now)}
+    for number, verdict in ((new, verdicts["new"]), (old, verdicts["old"])):
+        if verdict.check == "rejected":
+            log.warning("version %d was rejected: %s", number, verdict.reason)
     if not changes["same_space"]:
         log.warning(
             "the versions have different %s: vectors taken from version %d do not apply to "
@@ -126,11 +133,13 @@ def diff(
             *("spaces" if was.dim == now.dim else "dimensions", old, new),
         )
     if html is not None:
+        rendered = render_comparison(review(was, now, changes, scores), was, now, titles)
         with whole_file(html) as file:
-            file.write(render_comparison(review(was, now, changes, scores), titles).page.encode())
+            file.write(rendered.page.encode())
         log.info("wrote the comparison to %s", html)
     if as_json:
-        print_json({**changes, "scores": list(map(asdict, scores))})
+        judged = {side: asdict(verdict) for side, verdict in verdicts.items()}
+        print_json({**changes, "scores": list(map(asdict, scores)), "verdicts": judged})
     else:
         _print_changes(changes, titles)
         _print_scores(scores)

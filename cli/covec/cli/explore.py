@@ -16,10 +16,7 @@ if TYPE_CHECKING:
 
 USUAL_PORT = 8470
 
-review_options = together(
-    click.option(
-        "--labels", metavar="FILE", help="A table of ids and the titles to show for them."
-    ),
+check_options = together(
     flags(Layout),
     click.option(
         "--check",
@@ -27,6 +24,15 @@ review_options = together(
         metavar="FILE",
         help="Compare versions on this test set, as update does. Repeatable.",
     ),
+)
+review_options = together(
+    click.option(
+        "--labels",
+        multiple=True,
+        metavar="[NAME=]FILE",
+        help="A table of ids and the titles to show for them, for one model. Repeatable.",
+    ),
+    check_options,
 )
 
 

@@ -7,21 +7,22 @@ from typing import Self
 from covec.evaluate.changes import ScoreChange
 from covec.evaluate.check import read_checks
 from covec.evaluate.diff import Comparison, Moved
+from covec.evaluate.report.settings import shown_settings
 from covec.evaluate.retrieval_sets import read_search_sets
 from covec.evaluate.sequences import read_sequence_sets
 from covec.evaluate.testsets import TestSet
+from covec.evaluate.verdicts import recorded_checks
 from covec.settings.declaring import Chosen, Locations
 from covec.settings.documents import Judging
 from covec.settings.reading import Layout
 from covec.store.documents import has_documents
-from covec.store.jobs import JobRecord
 from covec.store.versions import Version
 
 _SAMPLE = 30
 
 
 @dataclass(frozen=True)
-class Side:
+class VersionSummary:
     version: int
     space: str
     words: int
@@ -46,9 +47,9 @@ class Sample:
 @dataclass(frozen=True)
 class Review:
     store: str  # its name alone: a page gets passed around, and an address may hold a secret
-    sequences: bool
-    old: Side
-    new: Side
+    kind: str
+    old: VersionSummary
+    new: VersionSummary
     same_space: bool
     settings: list[tuple[str, str, str]]  # those that differ: the name, old and new
     scores: list[ScoreChange]
@@ -58,6 +59,7 @@ class Review:
     added: Sample
     gone: Sample
     moved: list[Moved]
+    titles: dict[str, str] = field(default_factory=dict)  # that the versions store
 
     @property
     def words(self) -> set[str]:
@@ -66,57 +68,33 @@ class Review:
         return set().union(self.added.words, self.gone.words, *around)
 
 
-# Of a job's request, only as much as leads to its test sets.
-@dataclass(frozen=True)
-class _Promotion:
-    checks: list[TestSet] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _Request:
-    promotion: _Promotion = field(default_factory=_Promotion)
-
-
-@dataclass(frozen=True)
-class _Submission:
-    request: _Request
-
-
-def is_of_sequences(version: Version) -> bool:
-    return version.counting.kind == "sequences"
+def kind_of(version: Version) -> str:
+    """What it was trained on: "text", "sequences" or "documents"."""
+    kind = version.description.settings.get("kind")
+    return kind if kind in ("sequences", "documents") else "text"
 
 
 def read_checks_for(version: Version | None, paths: Locations, layout: Layout) -> list[TestSet]:
     """As `update --check` would read them: for a sequence model, they hold sequences."""
     if version and has_documents(version):
         return read_search_sets(paths, Judging())
-    if version and is_of_sequences(version):
-        return read_sequence_sets(paths, Chosen({"quoting": layout.quoting}), version)
+    if version and kind_of(version) == "sequences":
+        return read_sequence_sets(paths, Chosen(vars(layout)), version)
     return read_checks(paths, layout)
 
 
 def with_recorded_checks(given: list[TestSet], old: Version, new: Version) -> list[TestSet]:
     """The given test sets, then any others that the jobs which made the versions checked."""
     tests = list(given)
-    for version in (new, old):
-        job = version.description.job
-        saved = job and version.store.find(
-            JobRecord(version.store, job).key("request"), _Submission
-        )
-        for test in saved.request.promotion.checks if saved else ():
-            if all(test["rows"] != other["rows"] for other in tests):
-                tests.append(test)
+    for test in (*recorded_checks(new), *recorded_checks(old)):
+        if all(test["rows"] != other["rows"] for other in tests):
+            tests.append(test)
     return tests
 
 
 def _changed_settings(old: Version, new: Version) -> list[tuple[str, str, str]]:
-    def shown(value: object) -> str:
-        if value is None:
-            return "unset"
-        return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-    before, after = old.description.settings, new.description.settings
-    both = ((name, shown(before[name]), shown(after[name])) for name in after if name in before)
+    before, after = (shown_settings(each.description.settings, digits=3) for each in (old, new))
+    both = ((name, before[name], after[name]) for name in after if name in before)
     return [(name, was, now) for name, was, now in both if was != now]
 
 
@@ -126,9 +104,9 @@ def review(old: Version, new: Version, changes: Comparison, scores: list[ScoreCh
     )
     return Review(
         store=new.store.root.rpartition("/")[2],
-        sequences=is_of_sequences(new),
-        old=Side.of(old),
-        new=Side.of(new),
+        kind=kind_of(new),
+        old=VersionSummary.of(old),
+        new=VersionSummary.of(new),
         same_space=changes["same_space"],
         settings=_changed_settings(old, new),
         scores=[replace(score, name=os.path.basename(score.name)) for score in scores],

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from covec.evaluate.report.rendering import render
 from covec.evaluate.review import Review
+from covec.evaluate.verdicts import verdict_on
+from covec.store.versions import Version
 
 
 @dataclass(frozen=True)
@@ -13,10 +15,18 @@ class Rendered:
     section: str  # its content alone
 
 
-def render_comparison(found: Review, labels: Mapping[str, str]) -> Rendered:
+def render_comparison(
+    found: Review, old: Version, new: Version, labels: Mapping[str, str]
+) -> Rendered:
+    """The verdicts are read now: unlike the review, they change when a job ends."""
     # The intervals of all changes are drawn to one scale, which the widest fills.
     ends = (abs(score.change or 0) + 2 * (score.error or 0) for score in found.scores)
-    values = {"found": found, "labels": labels, "reach": max([*ends, 0.01])}
+    values = {
+        "found": found,
+        "verdicts": {version.number: verdict_on(version) for version in (new, old)},
+        "labels": {**found.titles, **labels},
+        "reach": max([*ends, 0.01]),
+    }
     return Rendered(
         render("comparison.html", **values), render("comparison-section.html", **values)
     )

@@ -12,6 +12,7 @@ from covec.evaluate.statistics import Floats
 _LABEL_LENGTH = 22  # characters; the whole word is in the tooltip
 _LETTER_WIDTH, _LINE_HEIGHT = 7.0, 13  # of the 12-pixel labels
 _MARGINS = 130, 48  # pixels left for labels, across and down
+_DIGIT_WIDTH = 11  # of an axis's labels, in the widest font and size that the pages use
 _STRESS_STEPS = 200
 
 
@@ -53,13 +54,15 @@ def curve(values: Sequence[float], *, from_zero: bool = False) -> Curve:
     """Values against their places, counted from 1."""
     frame = Curve([], [], [])
     low, high = 0 if from_zero else min(values), max(values)
-    step = _round_step(max(high - low, 1e-4 * abs(high), 1e-9))
+    step = _round_step(max(high - low or 0.1 * abs(high), 1e-4 * abs(high), 1e-9))
     first = math.floor(low / step)
     last = max(math.ceil(high / step), first + 1)
+    labels = {tick * step: _tick_text(tick * step, high) for tick in range(first, last + 1)}
+    left = max(frame.left, 10 + _DIGIT_WIDTH * max(map(len, labels.values())))
 
     def x(place: int) -> float:
-        span = frame.width - frame.left - 28
-        return frame.left + 12 + span * (place - 1) / max(1, len(values) - 1)
+        span = frame.width - left - 28
+        return left + 12 + span * (place - 1) / max(1, len(values) - 1)
 
     def y(value: float) -> float:
         return frame.bottom - (frame.bottom - 12) * (value / step - first) / (last - first)
@@ -68,7 +71,8 @@ def curve(values: Sequence[float], *, from_zero: bool = False) -> Curve:
     return Curve(
         [(x(place), y(value), place, value) for place, value in enumerate(values, 1)],
         [(x(place), str(place)) for place in sorted({1, *range(every, len(values) + 1, every)})],
-        [(y(tick * step), _tick_text(tick * step, high)) for tick in range(first, last + 1)],
+        [(y(value), text) for value, text in labels.items()],
+        left=left,
     )
 
 

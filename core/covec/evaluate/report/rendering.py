@@ -1,23 +1,22 @@
 """Filling the templates, with everything escaped."""
 
-import unicodedata
 from typing import Any
 
 import jinja2
+import regex
 
 from covec.evaluate import layout
+from covec.evaluate.report.settings import shown_settings
+
+_EMBEDDINGS = regex.compile(r"[\u202a-\u202c\u2066-\u2069]")
+_SPELLED_OUT = regex.compile(r"[\p{Cc}\p{Cs}\u202d\u202e]|^\p{Cf}+\Z")
 
 
 def _visible(value: Any) -> Any:
-    """Spell out control and direction characters, which could hide or reorder what is shown."""
+    """Text that cannot hide or reorder what is around it, by the rule of the explorer's page."""
     if type(value) is not str:  # markup that a macro made has been through here already
         return f"{value:.1f}" if isinstance(value, float) else value
-    return "".join(
-        ascii(c)[1:-1]
-        if unicodedata.category(c) in ("Cc", "Cf", "Cs") and c not in "\u200c\u200d"
-        else c
-        for c in value
-    )
+    return _EMBEDDINGS.sub("", _SPELLED_OUT.sub(lambda found: ascii(found[0])[1:-1], value))
 
 
 _environment = jinja2.Environment(
@@ -31,6 +30,7 @@ _environment = jinja2.Environment(
 _environment.filters |= {
     "with_error": layout.with_error,
     "coverage": layout.coverage,
+    "shown_settings": shown_settings,
     "whole": "{:,}".format,
 }
 

@@ -15,13 +15,13 @@ from typing import Generic, TypeVar
 import msgspec
 
 from covec.server.core.status import Status, StatusError
-from covec.server.explorer.orders import Order, Outcome
+from covec.server.explorer.tasks import Task, TaskResult
 
 T = TypeVar("T")
 
 _KEPT_RESULTS = 8
 _MOST_WAITING = 8
-_PATIENCE_SECONDS = 10  # a task whose turn comes so long after its last poll is dropped
+_ABANDONED_SECONDS = 10  # a task whose turn comes so long after its last poll is dropped
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -32,17 +32,17 @@ class Pending(Generic[T]):
 
 
 @dataclass
-class _Task(Generic[T]):
+class _Computation(Generic[T]):
     outcome: Future[T] = field(default_factory=Future)
     started: float = field(default_factory=time.monotonic)
     polled: float = field(default_factory=time.monotonic)
 
 
-class Background(Generic[T]):
+class BackgroundResults(Generic[T]):
     """Runs one task at a time, and remembers the latest results."""
 
     def __init__(self) -> None:
-        self._tasks: OrderedDict[Hashable, _Task[T]] = OrderedDict()
+        self._tasks: OrderedDict[Hashable, _Computation[T]] = OrderedDict()
         self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def poll(self, key: Hashable, work: Callable[[], T]) -> Pending[T]:
@@ -56,21 +56,21 @@ class Background(Generic[T]):
                 del self._tasks[key]
         return Pending(task.outcome.result() if is_done else None, task.polled - task.started)
 
-    def _start(self, key: Hashable, work: Callable[[], T]) -> _Task[T]:
+    def _start(self, key: Hashable, work: Callable[[], T]) -> _Computation[T]:
         done = [other for other, task in self._tasks.items() if task.outcome.done()]
         if len(self._tasks) - len(done) >= _MOST_WAITING:
             raise StatusError(Status.RESOURCE_EXHAUSTED, "too much is being computed; retry later")
         for other in done[:-_KEPT_RESULTS]:
             del self._tasks[other]
-        task = self._tasks[key] = _Task[T]()
+        task = self._tasks[key] = _Computation[T]()
         # A daemon, so that stopping the server does not wait for it.
         threading.Thread(target=self._run, args=[key, task, work], daemon=True).start()
         return task
 
-    def _run(self, key: Hashable, task: _Task[T], work: Callable[[], T]) -> None:
+    def _run(self, key: Hashable, task: _Computation[T], work: Callable[[], T]) -> None:
         with self._turn:
             with self._lock:
-                if time.monotonic() - task.polled > _PATIENCE_SECONDS:
+                if time.monotonic() - task.polled > _ABANDONED_SECONDS:
                     del self._tasks[key]
                     return
             try:
@@ -79,7 +79,7 @@ class Background(Generic[T]):
                 task.outcome.set_exception(error)
 
 
-def in_child(order: Order, kind: type[T]) -> T:
+def run_in_process(task: Task, kind: type[T]) -> T:
     command = [sys.executable, "-P", "-m", "covec.server.explorer.worker"]
     pipe, environment = subprocess.PIPE, os.environ | _ONE_THREAD
     # In a session of its own, since a terminal's Ctrl-C is for the server alone.
@@ -87,13 +87,13 @@ def in_child(order: Order, kind: type[T]) -> T:
         command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True
     ) as child:
         assert child.stdin and child.stdout
-        child.stdin.write(msgspec.json.encode(order) + b"\n")
+        child.stdin.write(msgspec.json.encode(task) + b"\n")
         child.stdin.flush()  # and stays open: the child ends when it closes
         reply = child.stdout.read()
     if not reply:
         text = f"the worker ended with status {child.returncode}; it may have run out of memory"
         raise StatusError(Status.INTERNAL, text)
-    outcome = msgspec.json.decode(reply, type=Outcome)
+    outcome = msgspec.json.decode(reply, type=TaskResult)
     if outcome.status:
         raise StatusError(Status[outcome.status], outcome.text)
     return msgspec.convert(outcome.result, kind)

@@ -1,67 +1,45 @@
-"""A version's words and their labels, as people search for them."""
+"""A version's words or items and their titles, as people search for them."""
 
 import itertools
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covec.formats.labels import labels_among
+from covec.model.lazy import lazy
 from covec.model.vocabulary import MISSING, Vocabulary
+from covec.server.explorer.text_search import Lines
 
 COMPLETIONS = 8
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_LABELS_TRIED = 20_000  # that hold one term of a query, in search of those with every term
 
 
 @dataclass(frozen=True)
 class Entry:
-    word: str
-    count: int
-    rank: int  # by frequency, from 1
+    word: str  # or the id of an item or a document
     label: str | None
-    by_label: bool = False  # whether it was the label that a search matched
-
-
-def _folded(text: str) -> bytes:
-    """Without what people leave out as they type: capitals, accents and a phrase's joins."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return plain.casefold().replace("_", " ").encode(errors="replace")
-
-
-class _Lines:
-    """Texts joined into one, in which a scan of a million words takes milliseconds."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._joined = _folded("".join(f"\n{text.replace(chr(10), ' ')}" for text in texts) + "\n")
-        self._breaks = np.flatnonzero(np.frombuffer(self._joined, np.uint8) == ord("\n"))
-
-    def __getitem__(self, line: int) -> bytes:
-        return self._joined[self._breaks[line] + 1 : self._breaks[line + 1]]
-
-    def holding(self, part: bytes) -> Iterator[int]:
-        """In order. A part that starts with a line feed must start its line."""
-        start = 0
-        while (found := self._joined.find(part, start)) >= 0:
-            line = int(self._breaks.searchsorted(found, "right")) - 1
-            yield line
-            start = self._breaks[line + 1]
+    count: int = 0
+    rank: int = 0  # by frequency, from 1
+    is_new: bool = False  # in the catalogue, and without an event
+    attributes: dict[str, list[str]] = field(default_factory=dict)  # its row of the catalogue
+    by_label: bool = False  # whether a search matched its label
+    by_spelling: bool = False  # whether a search found it only as a close spelling
 
 
 class Lexicon:
     def __init__(
-        self, vocabulary: Vocabulary, counts: NDArray[np.int64], labels: Mapping[str, str]
+        self,
+        vocabulary: Vocabulary,
+        counts: NDArray[np.int64],
+        labels: Mapping[str, str],
+        *,
+        of_items: bool = False,
     ) -> None:
-        self._vocabulary, self._counts = vocabulary, counts
+        self._vocabulary, self._counts, self._of_items = vocabulary, counts, of_items
         self._by_rank = np.argsort(-counts, kind="stable")
         self._ranks = np.argsort(self._by_rank)
         self._labels = labels_among(labels, vocabulary.ids)
-        words = [vocabulary.words[word_id] for word_id in self._by_rank.tolist()]
-        self._words = _Lines(words)
-        self._titles = _Lines(self._labels.get(word, "") for word in words if self._labels)
 
     @property
     def has_labels(self) -> bool:
@@ -76,31 +54,48 @@ class Lexicon:
         return [self._entry(self._ranks[word_id]) for word_id in ids if word_id != MISSING]
 
     def complete(self, typed: str) -> list[Entry]:
-        """The word itself, words that start or labels that hold it, then words that hold it.
-
-        Within each kind the frequent come first. Failing all those, words spelled nearly alike.
-        """
+        """The word itself, its matches with the frequent first, and then close spellings."""
         found: dict[str, Entry] = {}
         for entry in itertools.chain(self.entries([typed]), self._matches(typed)):
             found.setdefault(entry.word, entry)
             if len(found) == COMPLETIONS:
                 break
-        return list(found.values()) or self.entries(self._vocabulary.suggest(typed))
+        if found and self._of_items:  # an id that differs in a digit is simply another item
+            return list(found.values())
+        close = self.entries(self._vocabulary.suggest(typed))
+        spelled_alike = {entry.word: replace(entry, by_spelling=True) for entry in close}
+        others = [word for word in found if word not in spelled_alike]
+        for word in others[COMPLETIONS - len(close) :]:
+            del found[word]
+        for word, entry in spelled_alike.items():
+            found.setdefault(word, entry)
+        return list(found.values())
+
+    def _ranked_words(self) -> Iterator[str]:
+        return map(self._vocabulary.words.__getitem__, self._by_rank.tolist())
+
+    # Lazy, so that the first view does not wait for them.
+
+    @lazy
+    def _words(self) -> Lines:
+        return Lines(self._ranked_words(), keep_punctuation=True)
+
+    @lazy
+    def _titles(self) -> Lines:
+        words = self._ranked_words() if self.has_labels else ()
+        return Lines((self.label(word) or "" for word in words), keep_punctuation=False)
 
     def _matches(self, typed: str) -> Iterator[Entry]:
-        if not (terms := _folded(typed).split()):
-            return
-        phrase = b" ".join(terms)
-        whole_titles = self._titles.holding(b"\n" + phrase + b"\n")
-        yield from (self._entry(rank, by_label=True) for rank in whole_titles)
-        yield from map(self._entry, self._words.holding(b"\n" + phrase))
-        for rank in itertools.islice(self._titles.holding(max(terms, key=len)), _LABELS_TRIED):
-            title = self._titles[rank]
-            if all(term in title for term in terms):
-                yield self._entry(rank, by_label=True)
-        yield from map(self._entry, self._words.holding(phrase))
+        for search, by_label in (
+            (self._titles.equal_to, True),
+            (self._words.starting_with, False),
+            (self._titles.with_all_terms, True),
+            (self._words.containing, False),
+            (self._titles.with_close_terms, True),
+        ):
+            yield from (replace(self._entry(rank), by_label=by_label) for rank in search(typed))
 
-    def _entry(self, rank: int, *, by_label: bool = False) -> Entry:
+    def _entry(self, rank: int) -> Entry:
         word_id = self._by_rank[rank]
-        word, count = self._vocabulary.words[word_id], int(self._counts[word_id])
-        return Entry(word, count, int(rank) + 1, self.label(word), by_label)
+        word = self._vocabulary.words[word_id]
+        return Entry(word, self.label(word), int(self._counts[word_id]), int(rank) + 1)

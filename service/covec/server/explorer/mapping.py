@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from covec.contract.errors import DamagedStoreError
 from covec.model.exact import Matrix, unit
 from covec.server.explorer import projection
-from covec.server.explorer.maps import Kept, Map, MapCache
+from covec.server.explorer.maps import CachedMap, Map, MapCache
 from covec.store.versions import Version, list_versions
 
 MAP_WORDS = 20_000
@@ -36,7 +36,7 @@ def map_of(version: Version) -> Map:
         return cache.keep(_draw(version.number, frequent, earlier)).map
 
 
-def _map_of_oldest(version: Version, frequent: _Frequent) -> Kept | None:
+def _map_of_oldest(version: Version, frequent: _Frequent) -> CachedMap | None:
     """Starting from the space's oldest version gives the same picture without any cache."""
     space = version.description.space
     oldest = next(
@@ -77,7 +77,7 @@ def _is_mostly(still: NDArray[np.bool_]) -> bool:
     return bool(3 * still.sum() >= len(still))
 
 
-def _draw(number: int, frequent: _Frequent, earlier: Kept | None) -> Kept:
+def _draw(number: int, frequent: _Frequent, earlier: CachedMap | None) -> CachedMap:
     words, vectors = frequent
     placed_by, start = vectors.astype(np.float16), None
     if earlier:
@@ -96,7 +96,7 @@ def _draw(number: int, frequent: _Frequent, earlier: Kept | None) -> Kept:
         clusters = projection.cluster(vectors, points)
     x, y = points.round(2).T.tolist()
     typical = [_typical(frequent, clusters == each) for each in range(clusters.max() + 1)]
-    return Kept(Map(number, words, x, y, clusters.tolist(), typical), placed_by.tobytes())
+    return CachedMap(Map(number, words, x, y, clusters.tolist(), typical), placed_by.tobytes())
 
 
 def _typical(frequent: _Frequent, members: NDArray[np.bool_]) -> list[str]:

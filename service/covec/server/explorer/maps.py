@@ -28,7 +28,7 @@ class Map:
 
 
 @dataclass(frozen=True)
-class Kept:
+class CachedMap:
     map: Map
     placed_by: bytes  # float16: the unit vector that each word had when it got its point
 
@@ -41,19 +41,21 @@ class MapCache:
         self._folder = cache.folder.parent / f"maps-{digest(version.description.space)}"
         self.key = self._folder / self._stem
 
-    def find(self) -> Kept | None:
-        return _first_whole(list(self._folder.glob(f"{self._stem}.*")))
+    def find(self) -> CachedMap | None:
+        return _first_readable(list(self._folder.glob(f"{self._stem}.*")))
 
-    def nearest(self) -> Kept | None:
+    def nearest(self) -> CachedMap | None:
         """The map in this space whose version is closest."""
         paths = self._folder.glob("[0-9]*")
-        return _first_whole(sorted(paths, key=lambda p: (abs(int(p.name[:8]) - self._number), p)))
+        return _first_readable(
+            sorted(paths, key=lambda p: (abs(int(p.name[:8]) - self._number), p))
+        )
 
     def lock_path(self) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder / "lock"
 
-    def keep(self, kept: Kept) -> Kept:
+    def keep(self, kept: CachedMap) -> CachedMap:
         with contextlib.suppress(OSError):  # then the map lasts as long as the server
             write_hashed(self._folder, self._stem, [msgspec.msgpack.encode(kept)])
             for path in sorted(self._folder.glob("[0-9]*"), key=os.path.getmtime)[:-_KEPT_MAPS]:
@@ -61,9 +63,9 @@ class MapCache:
         return kept
 
 
-def _first_whole(paths: list[Path]) -> Kept | None:
+def _first_readable(paths: list[Path]) -> CachedMap | None:
     for path in paths:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             if content := map_hashed(path):
-                return msgspec.msgpack.decode(content[:], type=Kept)
+                return msgspec.msgpack.decode(content[:], type=CachedMap)
     return None

@@ -12,25 +12,26 @@ from starlette.routing import BaseRoute
 
 from covec.contract.answers import Hits
 from covec.contract.errors import BadInputError
+from covec.evaluate.drift import TOP_WORDS
 from covec.evaluate.examples import example_words
-from covec.evaluate.review import is_of_sequences
+from covec.evaluate.review import kind_of
 from covec.model import Model
-from covec.model.model import token_weights, vocabulary_of
-from covec.model.pooling import TokenWeight
+from covec.model.model import vocabulary_of
 from covec.server.core import bounds
-from covec.server.core.gate import Gate
+from covec.server.core.admission import AdmissionControl
 from covec.server.core.served import Served
-from covec.server.explorer.background import Background, Pending, in_child
+from covec.server.explorer.background import BackgroundResults, Pending, run_in_process
 from covec.server.explorer.lexicon import Entry, Lexicon
 from covec.server.explorer.maps import Map, MapCache
-from covec.server.explorer.orders import MapOrder
+from covec.server.explorer.tasks import MapTask
+from covec.server.explorer.texts import Texts, rank
 from covec.server.http.routing import model_route
 from covec.server.telemetry import fields
 from covec.store.versions import Version
 
-MAX_LINES, MAX_CHARACTERS = 1000, 100_000  # of the texts that are ranked
 _EXAMPLES = 16
 _LIT_NEIGHBORS = 12
+_RANDOM_ANALOGIES = 200
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +41,11 @@ class Overview:
     version: int
     space: str
     created: str
-    words: int
+    size: int  # words, items or documents
     dim: int
     methods: list[str]
     spelling: bool
-    sequences: bool
+    kind: str
     labelled: bool
     examples: list[Entry]
 
@@ -55,26 +56,7 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Texts:
-    query: str
-    lines: list[str]
-
-
-@dataclass(frozen=True)
-class Weighed:
-    place: int  # among the lines as given
-    score: float | None  # None for a text without tokens
-    tokens: list[TokenWeight]
-
-
-@dataclass(frozen=True)
-class Ranking:
-    query: list[TokenWeight]
-    lines: list[Weighed]
-
-
-@dataclass(frozen=True)
-class Placed:
+class MapPoint:
     word: str
     label: str | None
     score: float
@@ -89,22 +71,20 @@ def _parameter(request: Request, name: str) -> str:
     return bounds.words([text])[0]
 
 
-def _rank(served: Served, _: Request, body: Texts) -> Ranking:
-    texts = [body.query, *bounds.batch(body.lines, "lines", MAX_LINES)]
-    if (length := sum(map(len, texts))) > MAX_CHARACTERS:
-        raise BadInputError(f"paste at most {MAX_CHARACTERS:,} characters, not {length:,}")
-    vectors = served.model.embed(texts, pooling="weighted").vectors
-    query, *tokens = (token_weights(served.model, text) for text in texts)
-    lines = [
-        Weighed(place, score if query and tokens[place] else None, tokens[place])
-        for place, score in enumerate((vectors[1:] @ vectors[0]).clip(-1, 1).tolist())
-    ]
-    return Ranking(query, sorted(lines, key=lambda line: 2 if line.score is None else -line.score))
+def _random_analogy_cosines(model: Model) -> list[float]:
+    """The cosine of 3CosAdd's best answer to questions of three frequent words taken at random."""
+    frequent = np.argsort(-model.counts, kind="stable")[:TOP_WORDS]
+    if len(frequent) < 4:
+        return []
+    words, random = vocabulary_of(model).words, np.random.default_rng(0)
+    drawn = (random.choice(frequent, 3, replace=False) for _ in range(_RANDOM_ANALOGIES))
+    answers = model.analogy_batch([[words[each] for each in ids] for ids in drawn], 1)
+    return [round(hits[0].score, 4) for hits in answers if isinstance(hits, Hits) and hits]
 
 
 def _map_of(version: Version) -> Map:
     kept = MapCache(version).find()
-    return kept.map if kept else in_child(MapOrder(version.store.url, version.number), Map)
+    return kept.map if kept else run_in_process(MapTask(version.store.url, version.number), Map)
 
 
 def locate(model: Model, drawn: Map, words: list[str]) -> list[tuple[float, float, bool]]:
@@ -122,28 +102,34 @@ def locate(model: Model, drawn: Map, words: list[str]) -> list[tuple[float, floa
 
 
 class ModelRoutes:
-    def __init__(self, labels: Mapping[str, str]) -> None:
-        self._labels, self._maps = labels, Background[Map]()
+    def __init__(self, labels: Mapping[str, Mapping[str, str]]) -> None:
+        """`labels` are those of each model, by its name."""
+        self._labels, self._maps = labels, BackgroundResults[Map]()
         self._lexicons: weakref.WeakKeyDictionary[Model, Lexicon] = weakref.WeakKeyDictionary()
+        self._cosines: weakref.WeakKeyDictionary[Model, list[float]] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
 
-    def routes(self, gate: Gate) -> list[BaseRoute]:
+    def routes(self, admission: AdmissionControl) -> list[BaseRoute]:
         return [
-            model_route(gate, "overview", self._overview),
-            model_route(gate, "complete", self._complete),
-            model_route(gate, "entries", self._entries, body=Words),
-            model_route(gate, "rank", _rank, body=Texts),
-            model_route(gate, "map", self._map),
-            model_route(gate, "locate", self._locate),
+            model_route(admission, "overview", self._overview),
+            model_route(admission, "complete", self._complete),
+            model_route(admission, "entries", self._entries, body=Words),
+            model_route(admission, "rank", rank, body=Texts),
+            model_route(admission, "random-analogies", self._random_analogies),
+            model_route(admission, "map", self._map),
+            model_route(admission, "locate", self._locate),
         ]
 
     def _lexicon(self, served: Served) -> Lexicon:
-        model = served.model
+        model, labels = served.model, self._labels[served.name]
         with self._lock:
             if model not in self._lexicons:
-                self._lexicons[model] = Lexicon(vocabulary_of(model), model.counts, self._labels)
-                if self._labels and not self._lexicons[model].has_labels:
-                    named = fields(model=served.name, first_id=next(iter(self._labels)))
+                of_items = kind_of(served.version) == "sequences"
+                self._lexicons[model] = Lexicon(
+                    vocabulary_of(model), model.counts, labels, of_items=of_items
+                )
+                if labels and not self._lexicons[model].has_labels:
+                    named = fields(model=served.name, first_id=next(iter(labels)))
                     log.warning("no id in --labels is an item of this model", extra=named)
             return self._lexicons[model]
 
@@ -153,11 +139,11 @@ class ModelRoutes:
             version=model.version,
             space=model.space,
             created=served.version.created,
-            words=len(model),
+            size=len(model),
             dim=model.dim,
             methods=info["methods"],
             spelling=info["spelling"],
-            sequences=is_of_sequences(served.version),
+            kind=kind_of(served.version),
             labelled=lexicon.has_labels,
             examples=lexicon.entries(example_words(model, _EXAMPLES)),
         )
@@ -167,6 +153,11 @@ class ModelRoutes:
 
     def _entries(self, served: Served, _: Request, body: Words) -> list[Entry]:
         return self._lexicon(served).entries(bounds.words(body.words))
+
+    def _random_analogies(self, served: Served, _: Request) -> list[float]:
+        if served.model not in self._cosines:
+            self._cosines[served.model] = _random_analogy_cosines(served.model)
+        return self._cosines[served.model]
 
     def _pending_map(self, version: Version) -> Pending[Map]:
         return self._maps.poll(MapCache(version).key, lambda: _map_of(version))
@@ -178,7 +169,7 @@ class ModelRoutes:
         labels = list(map(lexicon.label, pending.result.words))
         return replace(pending, result=replace(pending.result, labels=labels))
 
-    def _locate(self, served: Served, request: Request) -> Pending[list[Placed]]:
+    def _locate(self, served: Served, request: Request) -> Pending[list[MapPoint]]:
         """A word and then its neighbours, on the map. Nothing if the word is unknown."""
         model, pending = served.model, self._pending_map(served.version)
         if pending.result is None:
@@ -189,4 +180,4 @@ class ModelRoutes:
         scores = {hits.keys[0]: 1.0} | {hit.word: hit.score for hit in hits}
         points, label = locate(model, pending.result, list(scores)), self._lexicon(served).label
         found = zip(scores.items(), points, strict=True)
-        return Pending([Placed(word, label(word), score, *at) for (word, score), at in found], 0)
+        return Pending([MapPoint(word, label(word), score, *at) for (word, score), at in found], 0)

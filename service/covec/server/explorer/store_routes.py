@@ -1,7 +1,7 @@
 """What the page asks of a model's store: its versions and jobs, which need no loaded version."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -10,28 +10,31 @@ from starlette.routing import BaseRoute, Route
 from covec.contract.errors import BadInputError, NotFoundError
 from covec.evaluate.report import drawing
 from covec.evaluate.report.comparison import Rendered, render_comparison
-from covec.evaluate.review import Review, Side
+from covec.evaluate.review import Review, VersionSummary
 from covec.evaluate.testsets import TestSet
+from covec.evaluate.verdicts import CheckState, check_state, job_status
 from covec.formats.labels import labels_among
-from covec.server.core.gate import Gate
-from covec.server.explorer.background import Background, Pending, in_child
-from covec.server.explorer.orders import ComparisonOrder
+from covec.server.core.admission import AdmissionControl
+from covec.server.explorer.background import BackgroundResults, Pending, run_in_process
+from covec.server.explorer.tasks import ComparisonTask
 from covec.server.http.routing import json_reply
 from covec.store.files import Store
 from covec.store.jobs import JobRecord, Status, list_jobs
-from covec.store.versions import Version, current_number, find_version, list_versions
+from covec.store.sets import list_sets
+from covec.store.versions import Version, find_version, list_versions, promoted_numbers
 
 
 @dataclass(frozen=True)
-class Step(Side):
-    parent: int | None = None
-    rejected: bool = False  # by a check
+class LineageEntry(VersionSummary):
+    parent: int | None
+    check: CheckState | None
+    was_current: bool
 
 
 @dataclass(frozen=True)
 class Lineage:
     current: int | None
-    versions: list[Step]  # oldest first
+    versions: list[LineageEntry]  # oldest first
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,22 @@ def _number(request: Request, name: str, default: int | None = None) -> int:
     return int(text)
 
 
-def _step(version: Version) -> Step:
-    job = version.description.job
-    status = JobRecord(version.store, job).saved_status() if job else None
-    is_rejected = status is not None and status.state == "rejected"
-    return replace(Step.of(version), parent=version.description.parent, rejected=is_rejected)
-
-
 def _lineage(store: Store, _: Request) -> Lineage:
-    return Lineage(current_number(store), list(map(_step, list_versions(store))))
+    promoted = list(promoted_numbers(store))
+    entries = [
+        LineageEntry(
+            **vars(VersionSummary.of(version)),
+            parent=version.description.parent,
+            check=check_state(job_status(version)),
+            was_current=version.number in promoted,
+        )
+        for version in list_versions(store)
+    ]
+    return Lineage(next(iter(promoted), None), entries)
+
+
+def _set_names(store: Store, _: Request) -> list[str]:
+    return [each.name for each in list_sets(store.url)]
 
 
 def _job(record: JobRecord) -> Job:
@@ -85,33 +95,43 @@ def _version(store: Store, number: int) -> Version:
 
 
 class StoreRoutes:
-    def __init__(self, labels: Mapping[str, str], tests: Mapping[str, list[TestSet]]) -> None:
-        """`tests` are those of each model, by its name."""
+    def __init__(
+        self, labels: Mapping[str, Mapping[str, str]], tests: Mapping[str, list[TestSet]]
+    ) -> None:
+        """`labels` and `tests` are those of each model, by its name."""
         self._labels, self._tests = labels, tests
-        self._comparisons = Background[Rendered]()
+        self._reviews = BackgroundResults[Review]()
 
-    def routes(self, gate: Gate) -> list[BaseRoute]:
-        works = {"versions": _lineage, "jobs": _jobs, "comparison": self._comparison}
-        return [_store_route(gate, path, work) for path, work in works.items()]
+    def routes(self, admission: AdmissionControl) -> list[BaseRoute]:
+        works = {
+            "versions": _lineage,
+            "jobs": _jobs,
+            "sets": _set_names,
+            "comparison": self._comparison,
+        }
+        return [_store_route(admission, path, work) for path, work in works.items()]
 
     def _comparison(self, store: Store, request: Request) -> Pending[Rendered]:
         old, new = (_version(store, _number(request, name)) for name in ("old", "new"))
-        tests = self._tests[request.path_params["model"]]
-        order = ComparisonOrder(store.url, old.number, new.number, tests)
+        model = request.path_params["model"]
+        task = ComparisonTask(store.url, old.number, new.number, self._tests[model])
         # Not by number: a store that is deleted and made again counts from 1.
         key = store.url, old.arrays["vectors"].key, new.arrays["vectors"].key
-        return self._comparisons.poll(key, lambda: self._render(in_child(order, Review)))
+        pending = self._reviews.poll(key, lambda: run_in_process(task, Review))
+        if (found := pending.result) is None:
+            return Pending(None, pending.seconds)
+        labels = labels_among(self._labels[model], found.words)
+        return Pending(render_comparison(found, old, new, labels), pending.seconds)
 
-    def _render(self, found: Review) -> Rendered:
-        return render_comparison(found, labels_among(self._labels, found.words))
 
-
-def _store_route(gate: Gate, path: str, work: Callable[[Store, Request], object]) -> Route:
+def _store_route(
+    admission: AdmissionControl, path: str, work: Callable[[Store, Request], object]
+) -> Route:
     async def endpoint(request: Request) -> Response:
-        with gate.call(path.title()):
+        with admission.call(path.title()) as call:
             name = request.path_params["model"]
-            if (source := gate.registry.sources.get(name)) is None:
+            if (source := admission.registry.sources.get(name)) is None:
                 raise NotFoundError(f"there is no model {name[:80]!r}")
-            return await gate.in_thread(lambda: json_reply(work(source.store, request)))
+            return await call.in_thread(lambda: json_reply(work(source.store, request)))
 
     return Route(f"/explorer/{{model}}/{path}", endpoint)

@@ -1,4 +1,4 @@
-"""A process that reads one order from standard input, and writes its outcome to standard output."""
+"""A process that reads one task from standard input, and writes its result to standard output."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from covec.evaluate.diff import compare
 from covec.evaluate.review import review, with_recorded_checks
 from covec.model import Model
 from covec.server.core.status import explained
-from covec.server.explorer.orders import MapOrder, Order, Outcome
+from covec.server.explorer.tasks import MapTask, Task, TaskResult
 from covec.server.telemetry import log_as_json
 from covec.store.files import Store
 from covec.store.versions import open_version
@@ -19,15 +19,15 @@ from covec.store.versions import open_version
 _NICENESS = 5  # queries come first, and yet a busy server gets its map
 
 
-def _carry_out(order: Order) -> object:
-    store = Store(order.store)
-    if isinstance(order, MapOrder):
+def _run(task: Task) -> object:
+    store = Store(task.store)
+    if isinstance(task, MapTask):
         from covec.server.explorer.mapping import map_of
 
-        return map_of(open_version(store, order.version))
-    old, new = open_version(store, order.old), open_version(store, order.new)
+        return map_of(open_version(store, task.version))
+    old, new = open_version(store, task.old), open_version(store, task.new)
     before, after = Model(old), Model(new)
-    scores = score_changes(before, after, with_recorded_checks(order.tests, old, new))
+    scores = score_changes(before, after, with_recorded_checks(task.tests, old, new))
     return review(old, new, compare(before, after), scores)
 
 
@@ -37,17 +37,17 @@ def _end_with_server() -> None:
 
 
 def main() -> None:
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    task = msgspec.json.decode(sys.stdin.buffer.readline(), type=Task)
     threading.Thread(target=_end_with_server, daemon=True).start()
     log_as_json("error")
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     try:
-        outcome = Outcome(_carry_out(order))
+        result = TaskResult(_run(task))
     except Exception as error:
         failure = explained(error)
-        outcome = Outcome(status=failure.status.name, text=str(failure))
-    sys.stdout.buffer.write(msgspec.json.encode(outcome))
+        result = TaskResult(status=failure.status.name, text=str(failure))
+    sys.stdout.buffer.write(msgspec.json.encode(result))
 
 
 if __name__ == "__main__":

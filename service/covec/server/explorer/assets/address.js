@@ -22,9 +22,23 @@ export function address(view, params = {}, { model, version } = here()) {
   return `#/${model}${version ? `@${version}` : ""}/${view}${query && `?${query}`}`;
 }
 
+/** Moves on to an address, and shows it before any further input is handled. */
 export function go(...where) {
   const target = address(...where);
-  // Asking the same thing again is how people retry.
-  if (target === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
-  else location.hash = target;
+  if (target === location.hash) history.replaceState(null, "", target);
+  else history.pushState(null, "", target);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Makes the address say what is shown already, without adding to the browser's history. */
+export function amend(params) {
+  history.replaceState(history.state, "", address(here().view, params));
+  dispatchEvent(new Event("amend"));
+}
+
+/** The current parameters, with some replaced. */
+export function withParams(changes) {
+  const { params } = here();
+  const current = [...params.keys()].map((name) => [name, params.getAll(name)]);
+  return { ...Object.fromEntries(current), ...changes };
 }

@@ -3,12 +3,16 @@
 import { here } from "./address.js";
 
 const TOKEN = "covec-token";
-const SILENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
+const RETRY_MS = [200, 600];
 
 export class Refusal extends Error {
   constructor(status, message) {
     super(message);
     this.status = status; // 0 if no reply came
+    this.isUnreachable = [0, 502, 504].includes(status);
+    this.isBusy = [408, 429, 503].includes(status);
+    this.isTemporary = this.isUnreachable || this.isBusy;
   }
 }
 
@@ -18,7 +22,7 @@ export const token = {
   forget: () => sessionStorage.removeItem(TOKEN),
 };
 
-export async function request(path, { query, body, signal, patience = SILENCE_MS } = {}) {
+async function send(path, { query, body, signal, timeout = TIMEOUT_MS }) {
   const headers = {
     ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
     ...(body && { "Content-Type": "application/json" }),
@@ -29,17 +33,31 @@ export async function request(path, { query, body, signal, patience = SILENCE_MS
       method: body ? "POST" : "GET",
       body: body && JSON.stringify(body),
       headers,
-      signal: AbortSignal.any([AbortSignal.timeout(patience), signal].filter(Boolean)),
+      signal: AbortSignal.any([AbortSignal.timeout(timeout), signal].filter(Boolean)),
     });
     text = await reply.text();
   } catch {
     signal?.throwIfAborted();
     throw new Refusal(0, "The server does not answer.");
   }
+  signal?.throwIfAborted();
   const isJson = reply.headers.get("Content-Type")?.includes("json");
   const value = isJson ? JSON.parse(text) : null;
   if (reply.ok) return value;
   throw new Refusal(reply.status, value?.error?.message ?? `The server answered ${reply.status}.`);
+}
+
+/** Every request only reads, so one that finds the server busy is sent again. */
+export async function request(path, { retries = RETRY_MS, ...options } = {}) {
+  for (const wait of retries) {
+    try {
+      return await send(path, options);
+    } catch (error) {
+      if (!error.isBusy) throw error;
+    }
+    await pause(wait, options.signal);
+  }
+  return send(path, options);
 }
 
 /** A route of the model in the address. Pinning holds memory, so only the user's choice pins. */

@@ -36,6 +36,18 @@ export function form(selector, submit, ...children) {
   return h(`form${selector}`, { onsubmit }, children);
 }
 
+/** Gives a select its options, which are pairs of a value and a text. */
+export function setOptions(select, options, chosen) {
+  const signature = JSON.stringify(options);
+  // Replacing the options would close a list that is open.
+  if (select.dataset.options !== signature) {
+    const elements = options.map(([value, text]) => h("option", { value }, text));
+    put(select, elements).dataset.options = signature;
+  }
+  select.value = chosen;
+  select.hidden = !options.length;
+}
+
 /** A bar that is `share` full. It repeats a number beside it, so screen readers skip it. */
 export function bar(share) {
   const element = h("span.bar", { "aria-hidden": "true" });

@@ -12,14 +12,14 @@ export async function describe(words, signal) {
   return new Map(entries.map((entry) => [entry.word, entry]));
 }
 
-/** The hits, each with its label. */
+/** The hits, each with its label and what the catalogue says of it. */
 export async function labelled(hits, overview, signal) {
-  if (!overview.labelled || !hits.length) return hits;
+  if (!hits.length || (overview.kind === "text" && !overview.labelled)) return hits;
   const entries = await describe(
     hits.map((hit) => hit.word),
     signal,
   );
-  return hits.map((hit) => ({ ...hit, label: entries.get(hit.word)?.label }));
+  return hits.map((hit) => ({ ...entries.get(hit.word), ...hit }));
 }
 
 export const title = ({ word, label }) => visible(label || word);
@@ -27,27 +27,46 @@ export const title = ({ word, label }) => visible(label || word);
 export const name = (entry) => [
   h("bdi.name", {}, title(entry)),
   entry.label && [" ", h("bdi.id", {}, visible(entry.word))],
+  entry.is_new && [" ", h("span.badge.new", { title: "It has no event yet" }, "new")],
 ];
 
+/** What the stored catalogue says of an item, beside its title. */
+export const attributes = ({ attributes = {} }) =>
+  Object.entries(attributes).map(([column, values]) => [visible(column), visible(values.join(", "))]);
+
+function attributeLine(entry) {
+  const parts = attributes(entry).map(([column, text]) => h("bdi", { title: column }, text));
+  return parts.length > 0 && h("p.attributes", {}, parts);
+}
+
+const NOUNS = { text: "word", sequences: "item", documents: "document" };
+export const nounOf = (overview) => NOUNS[overview?.kind ?? "text"];
+
 export const toWords = (word) => address("words", { q: word });
+
+const entryLink = (selector, { word }, link, content) =>
+  h(selector, { href: link(word), "data-key": word }, content);
 
 export const chips = (entries, link = toWords) =>
   h(
     "ul.chips",
     {},
     entries.map((entry) =>
-      h("li", {}, h("a.chip", { href: link(entry.word) }, h("bdi", {}, title(entry)))),
+      h("li", {}, entryLink("a.chip", entry, link, h("bdi", {}, title(entry)))),
     ),
   );
 
-/** A table of hits. Each of `columns` is a heading, and a function from a hit to its cell. */
-export function hitTable(hits, noun, columns, link = toWords) {
+/**
+ * A table of hits. Each of `columns` is a heading, and a function from a hit to its cell.
+ * `note(hit)` goes under a hit's name.
+ */
+export function hitTable(hits, noun, columns, link = toWords, note = null) {
   const head = columns.map(({ heading, kind }) => h(`th.${kind}`, { scope: "col" }, heading));
   const rows = hits.map((hit) =>
     h(
       "tr",
       {},
-      h("th", { scope: "row" }, h("a", { href: link(hit.word) }, name(hit))),
+      h("th", { scope: "row" }, entryLink("a", hit, link, name(hit)), attributeLine(hit), note?.(hit)),
       columns.map(({ cell, kind }) => h(`td.${kind}`, {}, cell(hit))),
     ),
   );
@@ -74,7 +93,8 @@ export const countColumns = (hits) =>
 
 /** What to say of a word that the version lacks, with the nearest that it has. */
 export async function unknown(word, overview, link, signal) {
-  const similar = await ask("complete", { query: { q: word }, signal });
+  const completions = await ask("complete", { query: { q: word }, signal });
+  const similar = completions.toSorted((a, b) => b.by_spelling - a.by_spelling);
   return empty(
     ["“", h("bdi", {}, visible(word)), `” is not in version ${overview.version}`],
     h(

@@ -13,9 +13,19 @@ export function duration(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-/** Spells out control and direction characters, which could hide or reorder what is shown. */
-export const visible = (text) =>
-  text.replace(
-    /(?![\u200c\u200d])[\p{Cc}\p{Cf}]/gu,
-    (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`,
-  );
+const escaped = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
+
+/**
+ * Text that cannot hide or reorder what is around it. Control characters and direction overrides
+ * are spelled out, and embeddings and isolates dropped. Soft hyphens, joiners and direction marks
+ * belong to ordinary text, so they are spelled out only where there is nothing else.
+ */
+export function visible(text) {
+  if (/^\p{Cf}+$/u.test(text)) return [...text].map(escaped).join("");
+  return text
+    .replace(/[\u202a-\u202c\u2066-\u2069]/g, "")
+    .replace(/[\p{Cc}\u202d\u202e]/gu, escaped);
+}
+
+/** The same for running text, in which tabs and line ends are spaces. */
+export const prose = (text) => visible(text.replace(/[\t\n\v\f\r]/g, " "));

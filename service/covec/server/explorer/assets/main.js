@@ -1,137 +1,126 @@
-// Shows the view that the address names, and keeps watch on the server.
-//
-// A view is a function of the model's overview. It gives an `element`, a `load(params, signal)`
-// that fills in its results, and perhaps a `fill(params)` for its fields and a `close()`.
+// Shows the view that the address names, and follows the version that the server serves.
 
 import { address, here } from "./address.js";
 import { Refusal, ask, askStore, pause, request, token } from "./api.js";
 import { h, put } from "./dom.js";
+import { scrollOnArrival } from "./scrolling.js";
 import { content, notify, showModels, showTabs, showVersions } from "./shell.js";
 import { signIn } from "./sign-in.js";
 import { empty, failure, loading } from "./states.js";
-import { analogies } from "./views/analogies.js";
-import { items } from "./views/items.js";
-import { jobs } from "./views/jobs.js";
-import { map } from "./views/map.js";
-import { texts } from "./views/texts.js";
-import { versions } from "./views/versions.js";
-import { words } from "./views/words.js";
+import { STORE_VIEWS, fillFields, nearestView, tabsOf, viewOf } from "./views.js";
 
 const WATCH_MS = 2000;
-const VIEWS = { words, map, analogies, texts, items, versions, jobs };
-const STORE_VIEWS = ["versions", "jobs"]; // these need no loaded version
+const SLOW_MS = 400;
 
 let served = null; // each model's name, and the version that it serves or null
-let known = {}; // the target in the address, with its overview and the store's version numbers
+let loaded = {}; // the model and version that are shown, with their overview
 let open = null; // the view on the page
 let showing = new AbortController();
 let isLost = false;
+let needsRetry = false;
 
 const needsToken = () => document.documentElement.dataset.token === "required" && !token.get();
 
+const redirect = (view, of) => history.replaceState(history.state, "", address(view, {}, of));
+
 async function listModels() {
-  const { data } = await request("v1/models", { patience: 5000 });
+  const { data } = await request("v1/models", { timeout: 5000 });
   return new Map(data.map(({ id, version }) => [id, version || null]));
 }
 
-function tabs(overview) {
-  const middle = overview?.sequences
-    ? { words: "Similar", map: "Map", analogies: "Analogies", items: "Items" }
-    : { words: "Words", map: "Map", analogies: "Analogies", texts: "Texts" };
-  return Object.entries({ ...middle, versions: "Versions", jobs: "Jobs" });
-}
-
 function replaceView(element, view = null) {
-  open?.close?.();
+  if (open?.close) {
+    open.close();
+    open.isClosed = true;
+  }
   open = view;
   put(content, element);
 }
 
 /** Fills the picker, which no view has to wait for. */
-async function listVersions(of) {
-  const listed = await askStore("versions").catch(() => null); // the Versions view says why
-  if (!listed || known !== of) return;
-  known.numbers = listed.versions.map((each) => each.version).reverse();
-  showVersions(served.get(here().model), known.numbers);
+async function listVersions(model) {
+  const lineage = await askStore("versions").catch(() => null); // the Versions view says why
+  if (lineage && here().model === model) showVersions({ lineage });
 }
 
-async function learn(signal) {
+/** The overview of the version in the address, or null if no version can be loaded. */
+async function loadOverview(signal) {
   const { model, version, view } = here();
   const number = version ?? served.get(model);
   const target = `${model}@${number}`;
-  const isNew = known.target !== target;
-  if (isNew) known = { target, numbers: [] };
-  if (isNew || STORE_VIEWS.includes(view)) listVersions(known);
-  showVersions(served.get(model), known.numbers);
-  if (known.overview || !number) return;
+  showVersions({ served: served.get(model) });
+  if (loaded.target !== target) {
+    loaded = { target, overview: null };
+    listVersions(model);
+  }
+  if (loaded.overview || !number) return loaded.overview;
   const slow = setTimeout(
     () => signal.aborted || replaceView(loading(`Loading version ${number}…`)),
-    400,
+    SLOW_MS,
   );
   try {
-    known.overview = await ask("overview", { signal, patience: 600_000 });
+    loaded.overview = await ask("overview", { signal, timeout: 600_000 });
   } catch (error) {
     if (!STORE_VIEWS.includes(view) || signal.aborted) throw error;
   } finally {
     clearTimeout(slow);
   }
+  return loaded.overview;
 }
 
-async function showView(signal, keepFields) {
+async function showView(signal, scroll) {
   served ??= await listModels();
   signal.throwIfAborted();
-  if (!here().model) {
-    const first = { model: [...served.keys()][0] };
-    history.replaceState(null, "", address("words", {}, first));
-  }
-  const { model, view, params } = here();
+  if (!here().model) redirect("words", { model: [...served.keys()][0] });
+  const { model } = here();
   showModels([...served.keys()]);
   if (!served.has(model))
     throw new Refusal(404, `This server has no model “${model}”. Choose one above.`);
-  await learn(signal);
-  const { overview } = known;
-  const titles = new Map(tabs(overview));
-  showTabs([...titles]);
-  document.title = [params.get("q"), titles.get(view), model, "covec"].filter(Boolean).join(" · ");
-  if (!titles.has(view))
-    return replaceView(empty("This model has no such view", h("p", {}, "Choose one above.")));
-  if (!overview && !STORE_VIEWS.includes(view)) return replaceView(notLoaded());
+  const overview = await loadOverview(signal);
+  signal.throwIfAborted();
+  const name = nearestView(here().view, overview);
+  if (name && name !== here().view) redirect(name);
+  const { params } = here();
+  const tabs = tabsOf(overview);
+  showTabs(tabs);
+  document.title = [params.get("q"), tabs[name], model, "covec"].filter(Boolean).join(" · ");
+  if (!name) return replaceView(empty("There is no such view", h("p", {}, "Choose one above.")));
 
-  const key = `${model}/${view}/${overview?.space}`;
-  const isNew = open?.key !== key;
-  if (isNew) {
-    const made = { ...VIEWS[view](overview), key };
-    replaceView(made.element, made);
+  const view = viewOf(model, name, overview);
+  if (view !== open) {
+    replaceView(view.element, view);
     scrollTo(0, 0);
   }
-  if (isNew || !keepFields) open.fill?.(params);
-  // A view shows its own failures, beside the fields that can mend them.
-  await open.load(params, signal, overview).catch((error) => signal.aborted || react(error));
+  fillFields(view, params);
+  try {
+    await view.load(params, signal, overview).finally(() => signal.aborted || scroll?.(view));
+    await view.watch?.(signal);
+  } catch (error) {
+    // A view shows its own failures, beside the fields that can mend them.
+    if (!signal.aborted) handle(error);
+  }
 }
 
-function notLoaded() {
-  const [jobs, versions] = ["jobs", "versions"].map((view) =>
-    h("a", { href: address(view) }, view),
-  );
-  const why =
-    "The server is still loading one, or the store has no current version that it can read. ";
-  return loading("Waiting for a version", [why, "See the store's ", jobs, " and ", versions, "."]);
-}
-
-async function show({ keepFields = false } = {}) {
+async function show(scroll) {
   showing.abort();
   const { signal } = (showing = new AbortController());
+  needsRetry = false;
   if (needsToken()) return replaceView(signIn(false, show));
   try {
-    await showView(signal, keepFields);
+    await showView(signal, scroll);
   } catch (error) {
     if (signal.aborted) return;
     replaceView(failure(error));
-    react(error);
+    handle(error);
   }
 }
 
-function react(error) {
+function handle(error) {
+  needsRetry = Boolean(error.isTemporary);
+  handleLostAccess(error);
+}
+
+function handleLostAccess(error) {
   if (!(error instanceof Refusal)) return reportError(error);
   if (error.status === 401) {
     const wasRefused = Boolean(token.get());
@@ -139,33 +128,43 @@ function react(error) {
     token.forget();
     showing.abort();
     replaceView(signIn(wasRefused, show));
-  } else if ([0, 502, 504].includes(error.status) && !isLost) {
+  } else if (error.isUnreachable && !isLost) {
     isLost = true;
     notify("The connection to the server is lost. Trying again…", "lost");
   }
 }
 
-async function lookForNews() {
+async function followServer() {
   const { model, version } = here();
-  const before = served?.get(model);
-  served = await listModels();
-  const hasMoved = before !== served.get(model);
-  if (isLost) {
-    known = {};
-    notify(null);
-  } else if (hasMoved && before && !version) {
-    notify(`Version ${served.get(model)} is now being served, and is shown here.`);
+  const latest = await listModels();
+  const [before, after] = [served?.get(model), latest.get(model)];
+  const hasMoved = before !== after;
+  // Fetched before anything changes, so that the view stays in use meanwhile. After a lost
+  // connection, another server may be answering.
+  const isOutdated = after && !version && (hasMoved || isLost);
+  const overview = isOutdated && (await request(`v1/models/${model}/overview`));
+  if (here().model !== model || here().version !== version) return;
+  served = latest;
+  if (overview) loaded = { target: `${model}@${after}`, overview };
+  else if (isLost) loaded = {};
+  if (isLost) notify(null);
+  if (hasMoved && before && after) {
+    const isShown = !version && !STORE_VIEWS.includes(here().view);
+    notify(`Version ${after} is now being served${isShown ? ", and is shown here" : ""}.`);
   }
-  if (isLost || hasMoved) show({ keepFields: true });
+  if (hasMoved) listVersions(model);
+  if (isLost || hasMoved || needsRetry) show();
   isLost = false;
 }
 
-addEventListener("hashchange", () => {
+addEventListener("popstate", () => {
   if (!isLost) notify(null);
-  show();
+  show(scrollOnArrival());
 });
-show();
+addEventListener("retry", () => show());
+addEventListener("amend", () => open && (open.params = here().params));
+show(scrollOnArrival());
 for (;;) {
   await pause(WATCH_MS);
-  if (!document.hidden && !needsToken()) await lookForNews().catch(react);
+  if (!document.hidden && !needsToken()) await followServer().catch(handleLostAccess);
 }

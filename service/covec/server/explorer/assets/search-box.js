@@ -1,11 +1,38 @@
 // A text field that completes words and labels, as an ARIA combobox.
 
+import { amend, here, withParams } from "./address.js";
 import { ask } from "./api.js";
 import { h, put } from "./dom.js";
 import { name } from "./entries.js";
 import { whole } from "./format.js";
 
 let boxes = 0;
+const typedTexts = new Set(); // that were entered without choosing a completion
+
+async function keyFor(text, overview, signal) {
+  if (!typedTexts.has(text)) return text;
+  const [first, second] = await ask("complete", { query: { q: text }, signal });
+  const isOnlyItem = first && !second && overview.kind !== "text";
+  return isOnlyItem || first?.by_label ? first.word : text;
+}
+
+/**
+ * The current parameters, with each typed text under `names` replaced by the key that it stands
+ * for: the first item whose title it matches, or its only completion. Enter cannot wait for that,
+ * so the address holds the text until now. A key from a link is never replaced.
+ */
+export async function resolveTyped(names, overview, signal) {
+  const { params } = here();
+  if (overview.kind === "text" && !overview.labelled) return params;
+  const resolve = async (name) => [
+    name,
+    await Promise.all(params.getAll(name).map((text) => keyFor(text, overview, signal))),
+  ];
+  const keys = Object.fromEntries(await Promise.all(names.map(resolve)));
+  signal.throwIfAborted();
+  amend(withParams(keys));
+  return here().params;
+}
 
 /** Calls `choose(word)` for a completion that is picked, or for the text on Enter. */
 export function searchBox(label, choose) {
@@ -36,7 +63,6 @@ export function searchBox(label, choose) {
   let entries = [];
   let active = -1;
   let asking = new AbortController();
-  let answered = Promise.resolve();
 
   function show(found) {
     entries = found;
@@ -74,8 +100,10 @@ export function searchBox(label, choose) {
     asking.abort();
     asking = new AbortController();
     highlight(-1);
-    // If this fails, so will the search itself, and that says why.
-    answered = ask("complete", { query: { q }, signal: asking.signal }).then(show, () => {});
+    ask("complete", { query: { q }, signal: asking.signal }).then(
+      (found) => active < 0 && show(found), // a late reply must not undo a choice by the arrows
+      () => {}, // the search itself will fail too, and say why
+    );
   }
 
   function pick(word) {
@@ -84,13 +112,11 @@ export function searchBox(label, choose) {
     choose(word);
   }
 
-  async function submit() {
+  function submit() {
     if (active >= 0) return pick(entries[active].word);
-    const typed = input.value.trim();
-    await answered;
-    // A title is no key of the model, so it stands for the first item that it matches.
-    const [first] = entries;
-    pick(first?.by_label ? first.word : typed);
+    const text = input.value.trim();
+    typedTexts.add(text);
+    pick(text);
   }
 
   function onkeydown(event) {

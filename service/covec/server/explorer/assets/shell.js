@@ -1,7 +1,7 @@
 // What surrounds every view: the model and version pickers, the tabs, the theme and notices.
 
 import { address, go, here } from "./address.js";
-import { h, put } from "./dom.js";
+import { h, put, setOptions } from "./dom.js";
 
 const THEME = "covec-theme";
 const byId = (id) => document.getElementById(id);
@@ -13,52 +13,60 @@ export function notify(text, kind = "news") {
   put(byId("notice"), text && h(`p.${kind}`, {}, text));
 }
 
-function offer(select, options, chosen) {
-  const signature = JSON.stringify(options);
-  // Replacing the options would close a list that is open.
-  if (select.dataset.options !== signature) {
-    put(
-      select,
-      options.map(([value, text]) => h("option", { value }, text)),
-    );
-    select.dataset.options = signature;
-  }
-  select.value = chosen;
-  select.hidden = !options.length;
-}
-
 export function showModels(names) {
-  offer(
-    byId("model"),
-    names.map((name) => [name, name]),
-    here().model,
-  );
+  const options = names.map((name) => [name, name]);
+  setOptions(byId("model"), options, here().model);
 }
 
-export function showVersions(served, numbers) {
-  const { version = "" } = here();
-  const pinned = [...new Set([...numbers.map(String), version].filter(Boolean))];
-  const following = ["", served ? `v${served} · served` : "none served"];
-  offer(byId("version"), [following, ...pinned.map((number) => [number, `v${number}`])], version);
+let picker = {}; // what is known of one model's versions
+
+/** Updates the picker with the version that is `served`, or with the store's `lineage`. */
+export function showVersions(known) {
+  const { model, version = "" } = here();
+  picker = { ...(picker.model === model && picker), model, ...known };
+  const listed = (picker.lineage?.versions ?? []).map((each) => [
+    String(each.version),
+    `v${each.version}${each.check === "rejected" && !each.was_current ? " · rejected" : ""}`,
+  ]);
+  const isListed = !version || listed.some(([number]) => number === version);
+  const options = [
+    ["", picker.served ? `v${picker.served} · served` : "none served"],
+    ...listed.reverse(),
+    ...(isListed ? [] : [[version, `v${version}`]]),
+  ];
+  setOptions(byId("version"), options, version);
 }
 
-/** `tabs` are pairs of a view and its title. */
-export function showTabs(tabs) {
-  const { view, params } = here();
+const lastParams = new Map(); // of each model's views, so that a tab leads back to what it showed
+let tabs = {};
+
+function paramsOfTab(to) {
+  const { model, view, params } = here();
+  if (to === "versions") return {}; // which then compares the newest
+  const last = lastParams.get(`${model}/${to}`);
   // The word in hand goes along between the two views that show one.
-  const carried = (to) =>
-    [view, to].every((each) => ["words", "map"].includes(each)) ? { q: params.get("q") } : {};
-  const nav = byId("tabs");
-  if (nav.textContent !== tabs.map(([, title]) => title).join("")) {
-    put(
-      nav,
-      tabs.map(([, title]) => h("a", {}, title)),
-    );
-  }
-  tabs.forEach(([to], place) => {
-    nav.children[place].href = address(to, carried(to));
-    nav.children[place].ariaCurrent = to === view ? "page" : null;
+  const isCarried = [view, to].every((each) => ["words", "map"].includes(each)) && params.has("q");
+  return isCarried && last?.get("q") !== params.get("q") ? { q: params.get("q") } : last;
+}
+
+function linkTabs() {
+  const { model, view, params } = here();
+  lastParams.set(`${model}/${view}`, params);
+  Object.keys(tabs).forEach((to, place) => {
+    const link = byId("tabs").children[place];
+    link.href = address(to, paramsOfTab(to));
+    link.ariaCurrent = to === view ? "page" : null;
   });
+}
+
+/** `titles` has each view's title, by its name. */
+export function showTabs(titles) {
+  if (JSON.stringify(titles) !== JSON.stringify(tabs)) {
+    const links = Object.values(titles).map((title) => h("a", {}, title));
+    put(byId("tabs"), links);
+  }
+  tabs = titles;
+  linkTabs();
 }
 
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
@@ -82,9 +90,11 @@ applyTheme();
 darkSystem.addEventListener("change", applyTheme);
 byId("theme").addEventListener("click", switchTheme);
 byId("skip").addEventListener("click", () => content.focus());
-byId("model").addEventListener("change", ({ target }) =>
-  go(here().view, {}, { model: target.value }),
-);
+addEventListener("amend", linkTabs);
+byId("model").addEventListener("change", ({ target: { value: model } }) => {
+  const { view } = here();
+  go(view, lastParams.get(`${model}/${view}`), { model });
+});
 byId("version").addEventListener("change", ({ target }) => {
   const { model, view, params } = here();
   go(view, params, { model, version: target.value });

@@ -22,17 +22,20 @@ export class Plot {
   #labels = null; // for one step of the zoom
   #dotsDrawn = Infinity;
   #resting = 0;
+  #isUnreported = false;
   #opened = null;
   #repaint = () => this.layers.paint();
 
-  /** `on` has `hover(point, pixel)`, `chosen(word)` and `moved([x, y, zoom])`. */
+  /** `on` has `hover(point, pixel)`, `chosen(word)` and `moved()`. */
   constructor(Bokeh, surface, on) {
     Object.assign(this, { Bokeh, on });
     this.camera = new Camera(surface, () => this.#onMove());
     this.sheet = new Sheet(Bokeh, this.camera);
     this.layers = new Layers(Bokeh, this.sheet.figure, surface);
     this.resizes = new ResizeObserver(() => {
+      const wasWhole = this.isWhole;
       this.camera.measure();
+      if (wasWhole) this.camera.view = this.camera.whole;
       this.#draw();
     });
     addEventListener("themechange", this.#repaint);
@@ -45,7 +48,7 @@ export class Plot {
     });
   }
 
-  async setWords({ words, labels, x, y, clusters }) {
+  async setWords({ words, labels, x, y, clusters }, { keepsView }) {
     const point = (word, i) => ({
       word,
       label: labels?.[i],
@@ -55,7 +58,7 @@ export class Plot {
     });
     this.#points = words.map(point).map(withLabel);
     this.camera.cover(this.#points);
-    if (!this.#opened) this.camera.view = this.camera.whole;
+    if (!keepsView) this.camera.view = this.camera.whole;
     this.layers.setDots(this.#points);
     this.light([]);
     await (this.#opened ??= this.sheet.open(this.Bokeh));
@@ -98,6 +101,27 @@ export class Plot {
     this.camera.moveTo({ x, y, scale: this.camera.whole.scale * zoom });
   }
 
+  showWhole() {
+    this.camera.glideTo(this.camera.whole);
+  }
+
+  /** The centre and the zoom, as the address holds them. */
+  get place() {
+    const { view, whole } = this.camera;
+    return [view.x, view.y, view.scale / whole.scale].map((value) => Number(value.toFixed(2)));
+  }
+
+  get isWhole() {
+    const [{ view, whole }, [, , zoom]] = [this.camera, this.place];
+    return zoom === 1 && Math.hypot(view.x - whole.x, view.y - whole.y) * view.scale < 1;
+  }
+
+  /** Stops any movement, without reporting it. */
+  halt() {
+    this.camera.stop();
+    this.#isUnreported = false;
+  }
+
   remove() {
     this.camera.stop();
     clearTimeout(this.#resting);
@@ -109,16 +133,14 @@ export class Plot {
   #onMove() {
     const { sheet } = this;
     this.on.hover(null);
+    this.#isUnreported = true;
     sheet.slide();
     if (sheet.isShort && !sheet.isStretched && this.#dotsDrawn < QUICK_DOTS) this.#draw();
     clearTimeout(this.#resting);
     this.#resting = setTimeout(() => {
       if (sheet.isStretched || (sheet.isShort && this.#dotsDrawn < this.#points.length))
         this.#draw();
-      const { view, whole } = this.camera;
-      this.on.moved(
-        [view.x, view.y, view.scale / whole.scale].map((value) => Number(value.toFixed(2))),
-      );
+      if (this.#isUnreported) this.on.moved();
     }, REST_MS);
   }
 

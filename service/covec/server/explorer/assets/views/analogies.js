@@ -4,8 +4,8 @@ import { address, go } from "../address.js";
 import { ask } from "../api.js";
 import { form, h, heading } from "../dom.js";
 import { describe, hitTable, labelled, numberColumn, title, unknown } from "../entries.js";
-import { visible } from "../format.js";
-import { searchBox } from "../search-box.js";
+import { score, visible } from "../format.js";
+import { resolveTyped, searchBox } from "../search-box.js";
 import { empty, fillRegion } from "../states.js";
 
 const TERMS = ["a", "b", "c"];
@@ -25,10 +25,11 @@ const SOLVERS = [
   {
     method: "gauge-free",
     name: "Gauge-free",
-    says: "The defect is how far c and the answer are from differing as a and b do, in the fitted scores: 0 is exact, and near 1 the misfit is as large as the relation.",
+    says: "The least defect: how far c and the answer are from differing as a and b do. It orders one question's answers, and says little across questions.",
     column: numberColumn("Defect", "defect"),
   },
 ];
+const CLOSE_FIT = 0.9; // the share of random questions that a close fit is above
 const FAMILIAR = [
   ["man", "king", "woman"],
   ["france", "paris", "italy"],
@@ -51,47 +52,68 @@ async function welcome(signal) {
   );
 }
 
-async function solve({ method, column }, triple, overview, signal) {
-  if (!overview.methods.includes(method)) {
-    return {
-      content: h("p.note.padded", {}, "It needs context vectors, and this version has none."),
-    };
-  }
+/** A solver's result, with labelled hits. */
+async function solve({ method }, triple, overview, signal) {
+  if (!overview.methods.includes(method))
+    return { hits: [], error: "It needs context vectors, and this version has none." };
   const body = { queries: [terms(triple)], method, k: 8, errors_in_place: true };
-  const [{ hits = [], miss, error }] = (await ask("analogy", { body, signal })).results;
-  const table = hitTable(await labelled(hits, overview, signal), "Answer", [column]);
-  return {
-    miss,
-    content: hits.length
-      ? table
+  const [result] = (await ask("analogy", { body, signal })).results;
+  return { ...result, hits: await labelled(result.hits ?? [], overview, signal) };
+}
+
+function card({ name, says, column }, { hits, error }) {
+  return h(
+    "section.card.flush.solver",
+    {},
+    h("header", {}, h("h2", {}, name), h("p.note", {}, says)),
+    hits.length
+      ? hitTable(hits, "Answer", [column])
       : h("p.note.padded", {}, visible(error ?? "No answer: the three cancel out.")),
-  };
+  );
+}
+
+const strong = (hit) => h("b", {}, h("bdi", {}, title(hit)));
+
+function agreement(firsts) {
+  const alike = (hit) => firsts.filter(({ word }) => word === hit.word).length;
+  const [commonest] = firsts.toSorted((a, b) => alike(b) - alike(a));
+  if (firsts.length === 1) return ["Only one solver answers: ", strong(commonest), "."];
+  if (alike(commonest) === firsts.length) return ["The solvers agree on ", strong(commonest), "."];
+  if (alike(commonest) > 1) return ["Two of the three solvers say ", strong(commonest), "."];
+  return "The solvers disagree.";
+}
+
+/** Of the three figures, only 3CosAdd's cosine tells real analogies from nonsense. */
+function fit(best, randomCosines) {
+  if (!best || !randomCosines.length) return null;
+  const share = randomCosines.filter((cosine) => cosine < best.score).length / randomCosines.length;
+  const verdict = share >= CLOSE_FIT ? "The fit is close" : "The fit is within reach of chance";
+  const percent = `${Math.floor(100 * share)}%`;
+  return ` ${verdict}: its cosine of ${score(best.score)} beats ${percent} of random questions on this model.`;
 }
 
 async function answers(triple, overview, signal) {
-  const solved = await Promise.all(
-    SOLVERS.map((solver) => solve(solver, triple, overview, signal)),
-  );
-  const { miss } = solved[0];
+  const [randomCosines, entries, ...solved] = await Promise.all([
+    ask("random-analogies", { signal }),
+    overview.labelled && describe(triple, signal),
+    ...SOLVERS.map((solver) => solve(solver, triple, overview, signal)),
+  ]);
+  const { miss, keys = triple, hits } = solved[0];
   if (miss) {
     const mended = (word) =>
       address("analogies", terms(triple.map((each) => (each === miss.word ? word : each))));
     return unknown(miss.word, overview, mended, signal);
   }
-  const entries = overview.labelled && (await describe(triple, signal));
-  const named = (word) =>
-    h("bdi", {}, entries.has(word) ? title(entries.get(word)) : visible(word));
-  const [a, b, c] = entries ? triple.map(named) : [];
-  const cards = SOLVERS.map(({ name, says }, place) =>
-    h(
-      "section.card.flush.solver",
-      {},
-      h("header", {}, h("h2", {}, name), h("p.note", {}, says)),
-      solved[place].content,
-    ),
-  );
+  if (keys[0] === keys[1])
+    return empty("The first two are the same", h("p", {}, "So they give no relation to apply."));
+  if (keys[0] === keys[2])
+    return empty("The first and the third are the same", h("p", {}, "So the second answers it."));
+  const [a, b, c] = triple.map((word) => strong((entries && entries.get(word)) || { word }));
+  const firsts = solved.flatMap((each) => each.hits.slice(0, 1));
+  const cards = SOLVERS.map((solver, place) => card(solver, solved[place]));
   return [
     entries && h("p.note.spelled-out", {}, a, " is to ", b, " as ", c, " is to…"),
+    firsts.length > 0 && h("p.callout.verdict", {}, agreement(firsts), fit(hits[0], randomCosines)),
     h("div.solvers", {}, cards),
   ];
 }
@@ -121,13 +143,13 @@ export function analogies() {
   const region = h("div.results");
   return {
     element: h("div.page", {}, heading("Analogies"), question, region),
-    fill: (params) =>
-      boxes.forEach(({ input }, place) => (input.value = params.get(TERMS[place]) ?? "")),
-    load(params, signal, overview) {
-      const triple = TERMS.map((term) => params.get(term));
-      return fillRegion(region, signal, () =>
-        triple.every(Boolean) ? answers(triple, overview, signal) : welcome(signal),
-      );
-    },
+    fields: terms(boxes.map((box) => box.input)),
+    result: (params) => params.has("a") && region,
+    load: (_, signal, overview) =>
+      fillRegion(region, signal, async () => {
+        const params = await resolveTyped(TERMS, overview, signal);
+        const triple = TERMS.map((term) => params.get(term));
+        return triple.every(Boolean) ? answers(triple, overview, signal) : welcome(signal);
+      }),
   };
 }

@@ -1,10 +1,10 @@
 // The store's jobs, newest first, kept up to date while the view is open.
 
 import { address, here } from "../address.js";
-import { askStore, pause } from "../api.js";
+import { askStore } from "../api.js";
 import { bar, h, heading, put, svg } from "../dom.js";
-import { counted, duration, moment, visible, whole } from "../format.js";
-import { empty, fillRegion } from "../states.js";
+import { counted, duration, moment, prose, whole } from "../format.js";
+import { empty, fillRegion, keepFresh, loading } from "../states.js";
 
 const REFRESH_MS = { running: 1000, idle: 4000 };
 const FEW = 20;
@@ -76,8 +76,20 @@ function stages(seconds) {
   );
 }
 
+function nextStep({ id, state, abandoned, detached, error }) {
+  if (abandoned || !["interrupted", "cancelled"].includes(state)) return null;
+  const mayRestart = detached && state === "interrupted" && !error;
+  return h(
+    "p.resume",
+    {},
+    mayRestart ? "Its cluster may start it again. If not, " : "Its finished steps are kept: ",
+    h("code", {}, `covec resume STORE ${id}`),
+    " continues it.",
+  );
+}
+
 function card({ status, curve }) {
-  const { id, command, state, version, error, submitted } = status;
+  const { id, command, state, version, error, warnings, submitted } = status;
   const made =
     version &&
     h("a", { href: address("words", {}, { model: here().model, version }) }, `version ${version}`);
@@ -87,7 +99,9 @@ function card({ status, curve }) {
     h("header", {}, h("h2", {}, `covec ${command}`), h(`span.badge.${state}`, {}, state)),
     h("p.note", {}, h("code", {}, id), ` · ${moment(submitted)}`, made && [" · made ", made]),
     progress(status),
-    error && h(`p.reason.${state}`, {}, visible(error)),
+    error && h(`p.reason.${state}`, {}, prose(error)),
+    warnings.map((warning) => h("p.callout", {}, prose(warning))),
+    nextStep(status),
     h(
       "div.halves",
       {},
@@ -97,48 +111,69 @@ function card({ status, curve }) {
   );
 }
 
-export function jobs() {
-  const region = h("div.results");
-  const list = h("div.jobs");
+/** A view that polls for jobs. `arrange(listed, cards)` gives the elements to show of them. */
+function jobsView(title, limitOf, arrange) {
+  const [stale, region, list] = [h("div", { role: "status" }), h("div.results"), h("div.jobs")];
   let cards = new Map(); // by what they show: one that has not changed keeps its focus and selection
+  let query, listed;
 
-  function render({ jobs, total }) {
-    if (!jobs.length)
-      return put(
-        list,
-        empty(
-          "No jobs",
-          h("p", {}, "This store's versions were imported, or its jobs were pruned."),
-        ),
-      );
-    const keys = jobs.map((job) => JSON.stringify(job));
-    cards = new Map(keys.map((key, place) => [key, cards.get(key) ?? card(jobs[place])]));
-    const wanted = [...cards.values()];
-    [...list.children]
-      .filter((child) => !wanted.includes(child))
-      .forEach((child) => child.remove());
-    wanted.forEach(
-      (element, place) =>
-        list.children[place] === element ||
-        list.insertBefore(element, list.children[place] ?? null),
-    );
-    if (total > jobs.length)
-      list.append(h("a", { href: address("jobs", { all: 1 }) }, `Show all ${whole(total)} jobs`));
+  async function refresh(options) {
+    listed = await askStore("jobs", { query, ...options });
+    const keys = listed.jobs.map((job) => JSON.stringify(job));
+    cards = new Map(keys.map((key, place) => [key, cards.get(key) ?? card(listed.jobs[place])]));
+    const wanted = arrange(listed, [...cards.values()]);
+    [...list.children].filter((old) => !wanted.includes(old)).forEach((old) => old.remove());
+    wanted.forEach((element, place) => {
+      if (list.children[place] !== element) list.insertBefore(element, list.children[place] ?? null);
+    });
     return list;
   }
 
+  const isRunning = () => listed.jobs.some(({ status }) => status.state === "running");
+  const interval = () => (isRunning() ? REFRESH_MS.running : REFRESH_MS.idle);
   return {
-    element: h("div.page", {}, heading("Jobs"), region),
-    async load(params, signal) {
-      const fetchJobs = () =>
-        askStore("jobs", { query: params.has("all") ? null : { limit: FEW }, signal });
-      let listed;
-      await fillRegion(region, signal, async () => render((listed = await fetchJobs())));
-      for (;;) {
-        const isRunning = listed.jobs.some(({ status }) => status.state === "running");
-        await pause(isRunning ? REFRESH_MS.running : REFRESH_MS.idle, signal);
-        if (!document.hidden) render((listed = await fetchJobs()));
-      }
+    element: h("div.page", {}, title && heading(title), stale, region),
+    load(params, signal) {
+      query = limitOf(params);
+      put(stale);
+      return fillRegion(region, signal, () => refresh({ signal }));
     },
+    watch: (signal) => keepFresh(stale, signal, interval, refresh),
   };
+}
+
+export function jobs() {
+  const none = empty("No jobs", h("p", {}, "This store holds no record of a job."));
+  const all = h("a");
+  return jobsView(
+    "Jobs",
+    (params) => (params.has("all") ? null : { limit: FEW }),
+    ({ total }, cards) => {
+      if (!cards.length) return [none];
+      put(all, `Show all ${whole(total)} jobs`).href = address("jobs", { all: 1 });
+      return total > cards.length ? [...cards, all] : cards;
+    },
+  );
+}
+
+/** In place of a model's views while it has no version: the latest job, which may say why. */
+export function waiting() {
+  const link = (view) => h("a", { href: address(view) }, view);
+  const more = () => ["See the store's ", link("jobs"), " and ", link("versions"), "."];
+  const pending = loading("Waiting for a version", [
+    "The server is still loading one, or the store has no current version that it can read. ",
+    more(),
+  ]);
+  const stopped = empty(
+    "No version is being served",
+    h("p", {}, "The latest job did not make one current. ", more()),
+  );
+  return jobsView(
+    null,
+    () => ({ limit: 1 }),
+    ({ jobs: [latest] }, cards) => {
+      const hasStopped = latest && !["running", "succeeded"].includes(latest.status.state);
+      return [hasStopped ? stopped : pending, ...cards];
+    },
+  );
 }

@@ -3,12 +3,12 @@
 import { go } from "../address.js";
 import { ask } from "../api.js";
 import { bar, form, h, heading } from "../dom.js";
-import { score, visible, whole } from "../format.js";
+import { prose, score, visible, whole } from "../format.js";
 import { empty, fillRegion } from "../states.js";
 
 const MAX_CHARACTERS = 100_000; // the server's limit; far more would not even fit in an address
 const EXAMPLE = {
-  q: "a musician plays on stage",
+  q: "a musician who sings and records songs",
   lines: [
     "The river flooded the valley after a week of rain.",
     "The band performed their new album at the concert.",
@@ -55,7 +55,7 @@ async function ranking(query, lines, signal) {
       h(
         "div",
         {},
-        h("p.line", { dir: "auto" }, visible(lines[line.place].replaceAll("\t", " "))),
+        h("p.line", { dir: "auto" }, prose(lines[line.place])),
         tokens(line.tokens),
       ),
     ),
@@ -89,10 +89,11 @@ export function texts() {
     dir: "auto",
     placeholder: "One text on each line",
   });
-  pasted.addEventListener("input", () => {
+  const validate = () => {
     const isLong = pasted.value.length > MAX_CHARACTERS;
     pasted.setCustomValidity(isLong ? `Paste at most ${whole(MAX_CHARACTERS)} characters.` : "");
-  });
+  };
+  pasted.addEventListener("input", validate);
   const fields = form(
     ".card.stacked",
     () => go("texts", { q: query.value, lines: pasted.value }),
@@ -113,12 +114,10 @@ export function texts() {
       heading("Texts"),
       h("div.columns.lead-aside.results", {}, fields, region),
     ),
-    fill(params) {
-      query.value = params.get("q") ?? "";
-      pasted.setCustomValidity("");
-      pasted.value = params.get("lines") ?? "";
-    },
+    fields: { q: query, lines: pasted },
+    result: (params) => params.has("q") && region,
     load(params, signal) {
+      validate();
       const lines = (params.get("lines") ?? "").split("\n").filter((line) => line.trim());
       return fillRegion(region, signal, () =>
         params.get("q") && lines.length

@@ -1,11 +1,14 @@
 // The store's lineage, and the comparison of any two versions.
 
-import { address, go, here } from "../address.js";
+import { address, amend, go, here } from "../address.js";
 import { askStore, whenReady } from "../api.js";
-import { h, heading, put } from "../dom.js";
+import { h, heading, put, setOptions } from "../dom.js";
+import { nounOf } from "../entries.js";
 import { counted, duration, moment } from "../format.js";
-import { empty, fillRegion } from "../states.js";
+import { showVersions } from "../shell.js";
+import { empty, fillRegion, keepFresh } from "../states.js";
 
+const REFRESH_MS = 2000;
 const MADE_BY = {
   train: "Trained",
   update: "Updated",
@@ -14,7 +17,22 @@ const MADE_BY = {
   baseline: "Baseline",
 };
 
-function step(version, { current, versions }, pair, noun) {
+const CHECKS = {
+  rejected: ["rejected", "rejected"],
+  running: ["running", "being checked"],
+  unfinished: ["interrupted", "check unfinished"],
+};
+
+function badges({ version, check, was_current }, current) {
+  const badge = (kind, text) => h(`span.badge.${kind}`, {}, text);
+  const objection = CHECKS[check];
+  return [
+    version === current && badge("succeeded", "current"),
+    objection ? badge(...objection) : !was_current && badge("plain", "not promoted"),
+  ];
+}
+
+function lineageEntry(version, { current, versions }, pair, noun) {
   const { version: number, parent } = version;
   const isHeld = versions.some((each) => each.version === parent);
   const from = parent && ` from ${parent}${isHeld ? "" : " (pruned)"}`;
@@ -29,8 +47,7 @@ function step(version, { current, versions }, pair, noun) {
         { href: address("words", {}, { model: here().model, version: number }) },
         `Version ${number}`,
       ),
-      number === current && h("span.badge.succeeded", {}, "current"),
-      version.rejected && h("span.badge.rejected", {}, "failed its check"),
+      badges(version, current),
     ),
     h(
       "p.note",
@@ -61,7 +78,7 @@ function lineage(listed, pair, noun) {
     h(
       "ol.lineage",
       {},
-      run.map((version) => step(version, listed, pair, noun)),
+      run.map((version) => lineageEntry(version, listed, pair, noun)),
     ),
   ]);
 }
@@ -93,8 +110,21 @@ function adopt(section) {
   return [...body.children];
 }
 
+/** A link to the comparison that matters now, if a version is newer than both that are shown. */
+function newerLink(listed, pair) {
+  const [old, newest] = chosenPair(new URLSearchParams(), listed);
+  if (!old || newest <= Math.max(...pair)) return null;
+  const href = address("versions", { old, new: newest });
+  return h(
+    "p.callout.newer",
+    {},
+    `Version ${newest} is newer than both of these. `,
+    h("a", { href }, `Compare ${old} with ${newest}`),
+  );
+}
+
 export function versions(overview) {
-  const noun = overview?.sequences ? "item" : "word";
+  const noun = nounOf(overview);
   const pick = () => go("versions", { old: selects[0].value, new: selects[1].value });
   const selects = [0, 1].map(() => h("select", { onchange: pick }));
   const save = h("span.save");
@@ -106,34 +136,47 @@ export function versions(overview) {
     save,
   );
   const side = h("aside.card.history-card", { hidden: true, "aria-label": "Lineage" });
+  const [stale, newer] = [0, 1].map(() => h("div", { role: "status" }));
   const region = h("div");
+  const main = h("div", {}, newer, toolbar, region);
+  let listed = null;
+  let compared = null; // the pair whose comparison is shown, and its signature
 
-  async function comparison(params, signal, waiting) {
-    put(save);
-    const listed = await askStore("versions", { signal });
-    if (!listed.versions.length)
+  /** Shows the lineage, and gives the numbers of the versions to compare. */
+  function showLineage() {
+    showVersions({ lineage: listed });
+    side.hidden = !listed.versions.length;
+    toolbar.hidden = listed.versions.length < 2;
+    const pair = listed.versions.length ? chosenPair(here().params, listed) : [];
+    put(side, h("h2", {}, "Lineage"), lineage(listed, pair, noun));
+    put(newer, pair[0] && newerLink(listed, pair));
+    const options = listed.versions.map(({ version }) => [version, `version ${version}`]);
+    selects.forEach((select, place) => setOptions(select, options, pair[place]));
+    return pair;
+  }
+
+  const entryOf = (number) => listed.versions.find(({ version }) => version === number);
+  /** Changes whenever what a comparison says may have changed. */
+  const signature = (pair) =>
+    JSON.stringify(pair.map((number) => [number, entryOf(number), number === listed.current]));
+
+  async function comparison([old, latest], signal, waiting) {
+    if (!latest)
       return empty(
         "No version yet",
         h("p", {}, h("a", { href: address("jobs") }, "See the store's jobs")),
       );
-    const pair = chosenPair(params, listed);
-    const [old, latest] = pair;
-    put(side, h("h2", {}, "Lineage"), lineage(listed, pair, noun)).hidden = false;
-    toolbar.hidden = listed.versions.length < 2;
-    selects.forEach((select, place) => {
-      put(
-        select,
-        listed.versions.map(({ version }) => h("option", { value: version }, `version ${version}`)),
-      ).value = pair[place];
-    });
     if (!old)
       return empty(
         "Nothing to compare yet",
         h("p", {}, "After ", h("code", {}, "covec update"), " you can see here what changed."),
       );
     if (old === latest) return empty("Choose two different versions");
+    const absent = [old, latest].find((number) => !entryOf(number));
+    if (absent)
+      return empty(`The store has no version ${absent}`, h("p", {}, "It may have been pruned."));
     // So that the address still means this pair when there are later versions.
-    history.replaceState(null, "", address("versions", { old, new: latest }));
+    amend({ old, new: latest });
     const { section, page } = await whenReady(
       () => askStore("comparison", { query: { old, new: latest }, signal }),
       signal,
@@ -145,14 +188,40 @@ export function versions(overview) {
     return adopt(section);
   }
 
+  function showComparison(signal, fetchLineage) {
+    compared = null;
+    put(save);
+    return fillRegion(region, signal, async (waiting) => {
+      await fetchLineage?.();
+      const pair = showLineage();
+      const content = await comparison(pair, signal, waiting);
+      compared = { pair, signature: signature(pair) };
+      return content;
+    });
+  }
+
+  async function refresh(options) {
+    const before = JSON.stringify(listed);
+    listed = await askStore("versions", options);
+    if (compared && before === JSON.stringify(listed)) return;
+    if (signature(showLineage()) !== compared?.signature) await showComparison(options.signal);
+  }
+
   return {
     element: h(
       "div.page",
       {},
       heading("Versions"),
-      h("div.columns.lead-aside.results.versions", {}, side, h("div", {}, toolbar, region)),
+      stale,
+      h("div.columns.lead-aside.results.versions", {}, side, main),
     ),
-    load: (params, signal) =>
-      fillRegion(region, signal, (waiting) => comparison(params, signal, waiting)),
+    result: () => main,
+    load(params, signal) {
+      put(stale);
+      // One pair's verdict must never stand under another pair's name.
+      if (String(compared?.pair) !== `${params.get("old")},${params.get("new")}`) put(region);
+      return showComparison(signal, async () => (listed = await askStore("versions", { signal })));
+    },
+    watch: (signal) => keepFresh(stale, signal, () => REFRESH_MS, refresh),
   };
 }

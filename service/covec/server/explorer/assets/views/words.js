@@ -4,6 +4,7 @@ import { address, go } from "../address.js";
 import { ask } from "../api.js";
 import { h, heading, put } from "../dom.js";
 import {
+  attributes,
   barColumn,
   chips,
   countColumns,
@@ -11,12 +12,13 @@ import {
   hitTable,
   labelled,
   name,
+  nounOf,
   numberColumn,
   toWords,
   unknown,
 } from "../entries.js";
 import { counted, moment, whole } from "../format.js";
-import { searchBox } from "../search-box.js";
+import { resolveTyped, searchBox } from "../search-box.js";
 import { empty, fillRegion } from "../states.js";
 
 const FEW = 15;
@@ -43,7 +45,7 @@ function welcome(overview, noun) {
       h(
         "dl.facts",
         {},
-        fact(overview.sequences ? "Items" : "Words", whole(overview.words)),
+        fact(noun === "item" ? "Items" : "Words", whole(overview.size)),
         fact("Dimensions", overview.dim),
         fact("Made", moment(overview.created)),
         fact("Space", h("code", {}, overview.space)),
@@ -56,29 +58,29 @@ function about(entry, overview, noun) {
   const facts = entry.count
     ? [
         fact("Occurrences", whole(entry.count)),
-        fact("By frequency", `${whole(entry.rank)} of ${whole(overview.words)}`),
+        fact("By frequency", `${whole(entry.rank)} of ${whole(overview.size)}`),
       ]
-    : fact("Place", `${whole(entry.rank)} of ${counted(overview.words, noun)}`);
+    : !entry.is_new && fact("Place", `${whole(entry.rank)} of ${counted(overview.size, noun)}`);
   return h(
     "section.card.about",
     {},
     h("h2.headword", { tabindex: -1 }, name(entry)),
-    h("dl.facts", {}, facts),
+    h("dl.facts", {}, facts, attributes(entry).map((pair) => fact(...pair))),
     h(
       "p.actions",
       {},
       h("a.button", { href: address("map", { q: entry.word }) }, "Show on the map"),
-      overview.sequences &&
+      noun === "item" &&
         h("a.button", { href: address("items", { item: entry.word }) }, "What comes next"),
     ),
   );
 }
 
-export function words({ sequences, labelled: hasLabels }) {
-  const noun = sequences ? "item" : "word";
-  const prompt = hasLabels
+export function words(model) {
+  const noun = nounOf(model);
+  const prompt = model.labelled
     ? "Search by title or id"
-    : `Search for ${sequences ? "an item" : "a word"}`;
+    : `Search for ${noun === "item" ? "an item" : "a word"}`;
   const box = searchBox(prompt, (q) => go("words", { q }));
   const region = h("div.results");
   let trail = [];
@@ -102,18 +104,17 @@ export function words({ sequences, labelled: hasLabels }) {
       hits.length === k &&
       h("a.more", { href: address("words", { q, more: 1 }) }, `Show ${MANY}`);
     const table = hits.length
-      ? [
-          hitTable(shown, spelled.length ? "Nearest by its spelling" : `Nearest ${noun}s`, columns),
-          more,
-        ]
+      ? hitTable(shown, spelled.length ? "Nearest by its spelling" : `Nearest ${noun}s`, columns)
       : empty("No neighbours", h("p", {}, `No other ${noun} has a direction to compare with.`));
+    // The link that shows more gives its focus to the first of them.
+    if (k === MANY) table.querySelectorAll("tbody a")[FEW]?.setAttribute("data-focus", "");
     return h(
       "div.columns.lead-aside",
       {},
       entry
         ? about(entry, overview, noun)
         : h("div.card.about", {}, await unknown(q, overview, toWords, signal)),
-      h("section.card.flush.neighbors", {}, table),
+      h("section.card.flush.neighbors", {}, table, more),
       earlier.length > 0 && h("section.card.trail", {}, h("h2", {}, "Seen before"), chips(earlier)),
     );
   }
@@ -122,19 +123,17 @@ export function words({ sequences, labelled: hasLabels }) {
     element: h(
       "div.page",
       {},
-      heading(sequences ? "Similar items" : "Words"),
+      heading(noun === "item" ? "Similar items" : "Words"),
       put(h("div.hero"), box.element),
       region,
     ),
-    fill: (params) => (box.input.value = params.get("q") ?? ""),
-    load(params, signal, overview) {
-      const q = params.get("q");
-      if (region.getBoundingClientRect().top < 0 && !params.has("more")) scrollTo(0, 0);
-      return fillRegion(region, signal, () =>
-        q
-          ? neighbors(q, params.has("more") ? MANY : FEW, overview, signal)
-          : welcome(overview, noun),
-      );
-    },
+    fields: { q: box.input },
+    result: (params) => !params.has("more") && region,
+    load: (params, signal, overview) =>
+      fillRegion(region, signal, async () => {
+        const q = (await resolveTyped(["q"], overview, signal)).get("q");
+        const k = params.has("more") ? MANY : FEW;
+        return q ? neighbors(q, k, overview, signal) : welcome(overview, noun);
+      }),
   };
 }

@@ -1,26 +1,26 @@
-"""What the server asks of a worker process, and what it hears back."""
+"""The tasks that the server gives a worker process, and their results."""
 
 import msgspec
 
 from covec.evaluate.testsets import TestSet
 
 
-class MapOrder(msgspec.Struct, tag=True):
+class MapTask(msgspec.Struct, tag=True):
     store: str
     version: int
 
 
-class ComparisonOrder(msgspec.Struct, tag=True):
+class ComparisonTask(msgspec.Struct, tag=True):
     store: str
     old: int
     new: int
     tests: list[TestSet]
 
 
-Order = MapOrder | ComparisonOrder
+Task = MapTask | ComparisonTask
 
 
-class Outcome(msgspec.Struct):
+class TaskResult(msgspec.Struct):
     result: object = None
     status: str | None = None  # the name of a failure's Status
     text: str = ""
