@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from covec.contract.answers import Inference
 from covec.contract.errors import BadInputError
 from covec.model.blend import blend_of
+from covec.model.cancellation import check_cancelled
 from covec.model.exact import Matrix, unit
 from covec.model.objective import EARLIER, Floats, UnseenTerms, objective_of
 from covec.model.tables import Tables
+from covec.model.text_batches import parts_of
 from covec.model.vocabulary import MISSING
 from covec.settings.training import Fitting
 from covec.store.versions import Version
@@ -53,7 +55,8 @@ def find_uses(tables: Tables, token: str, sentences: list[str]) -> Uses:
     window = counting.window
     new_word = vocabulary.finder_of(token)
     occurrences, row = 0, defaultdict[int, list[float]](lambda: [0.0, 0.0])
-    for sentence in sentences:
+    for sentence in (part for each in sentences for part in parts_of(each, vocabulary.tokenizer)):
+        check_cancelled()
         for tokens in vocabulary.lines_of(sentence, new_word=new_word):
             # Other unknown words take no position.
             line = [
@@ -62,6 +65,7 @@ def find_uses(tables: Tables, token: str, sentences: list[str]) -> Uses:
                 if word == token or word in vocabulary.ids
             ]
             for place in (i for i, word_id in enumerate(line) if word_id == MISSING):
+                check_cancelled()
                 occurrences += 1
                 for other in range(max(0, place - window), min(len(line), place + window + 1)):
                     if line[other] != MISSING:
@@ -81,13 +85,13 @@ class _FixedSide:
         self._biases = version.read(bias) - self._terms.offset
         # Σ q_j z_j z_jᵀ and Σ q_j b̃_j z_j: all the unseen cells, up to the row's own weight.
         self._gram = np.zeros((version.dim + 1, version.dim + 1))
-        self._pull = np.zeros(version.dim + 1)
+        self._bias_moment = np.zeros(version.dim + 1)
         for start in range(0, version.size, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             z = self._augmented(rows)
             weighted = z.T * self._terms.weight[rows]
             self._gram += weighted @ z
-            self._pull += weighted @ self._biases[rows]
+            self._bias_moment += weighted @ self._biases[rows]
 
     def equations(self, own: UnseenTerms, ids: NDArray[np.int64], counts: Floats) -> Floats:
         """The matrix, with the right-hand side as its last column."""
@@ -96,9 +100,12 @@ class _FixedSide:
         weights, targets = self._objective.seen(
             counts, unseen, own.offset + self._terms.offset[ids]
         )
-        z, biases = self._augmented(ids), self._biases[ids]
-        matrix = own.weight * self._gram + (z.T * (weights - unseen)) @ z
-        right = z.T @ (weights * (targets - biases) + unseen * biases) - own.weight * self._pull
+        matrix, right = own.weight * self._gram, -own.weight * self._bias_moment
+        for start in range(0, len(ids), _ROWS_AT_ONCE):
+            at = slice(start, start + _ROWS_AT_ONCE)
+            z, biases = self._augmented(ids[at]), self._biases[ids[at]]
+            matrix += (z.T * (weights[at] - unseen[at])) @ z
+            right += z.T @ (weights[at] * (targets[at] - biases) + unseen[at] * biases)
         return np.column_stack([matrix, right])
 
     def _augmented(self, rows: slice | NDArray[np.int64]) -> Floats:

@@ -19,8 +19,7 @@ def batches(
     while start < len(texts):
         fitting = int(ends.searchsorted(ends[start] - sizes[start] + _BYTES_AT_ONCE, "right"))
         if fitting == start:
-            length = _BYTES_AT_ONCE * len(texts[start]) // int(sizes[start])
-            parts = _parts(texts[start], max(length, 2 * MAX_RUN_LENGTH), tokenizer)
+            parts = parts_of(texts[start], tokenizer)
             yield slice(start, start := start + 1), ([part] for part in parts)
         else:
             rows = slice(start, start := min(fitting, start + most_texts))
@@ -31,9 +30,9 @@ def _size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
-def _parts(text: str, length: int, tokenizer: Tokenizer) -> Iterator[str]:
+def parts_of(text: str, tokenizer: Tokenizer) -> Iterator[str]:
     """Cut at line ends where there are any. Elsewhere a cut may part a phrase, but no token."""
-    start = 0
+    start, length = 0, max(_BYTES_AT_ONCE * len(text) // max(_size(text), 1), 2 * MAX_RUN_LENGTH)
     while len(text) - start > length:
         part = text[start : start + length]
         cut = part.rfind("\n") + 1
