@@ -1,10 +1,12 @@
 """Training and querying in a language without spaces, and with a tokenizer.json."""
 
+import json
 import logging
 
 import dask.bag
 import numpy as np
 import pytest
+import tokenizers
 
 from covec.model import BadInputError, Model
 from covec.model.model import token_weights
@@ -80,3 +82,18 @@ def test_another_icu_is_refused_for_an_update_and_noted_for_queries(
     with pytest.raises(BadInputError, match=r"has ICU 999\.1"):
         update(iter(lines(9, seed=1)), store=store, client=client)
     assert "学生" in Model.open(store) and "has ICU 999.1" in caplog.text
+
+
+def test_a_tokenizer_json_is_kept_in_the_store(client, store, tmp_path):
+    corpus = lines(300, " ", [["CC", "CCO", "N"], ["OCN", "NCC", "ON"]])
+    pieces = ["[UNK]", "C", "O", "N", "##C", "##O", "##N"]
+    model = tokenizers.models.WordPiece({piece: at for at, piece in enumerate(pieces)})
+    library = tokenizers.Tokenizer(model)
+    library.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    library.save(str(path := tmp_path / "tokenizer.json"))
+    train(iter(corpus), store=store, client=client, dim=2, sweeps=1, tokenizer=path)
+    path.unlink()
+    model = update(iter(["NOC CON"] * 9), store=store, client=client)
+    assert sorted(model.words) == sorted(pieces[1:])
+    assert tokens(model, "OCC?") == ["O", "##C", "##C"]
+    assert "##C" not in json.dumps(model.info())

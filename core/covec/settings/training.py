@@ -14,11 +14,13 @@ VECTORS = ("word", "sum")
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizing(Settings):
-    tokenizer: str = setting(
+    tokenizer: Location = setting(
         "words",
-        "words: lower-cased runs of letters and digits. "
-        "whitespace: split at ASCII white space and change nothing.",
-        choices=("words", "whitespace"),
+        "words: lower-cased runs of letters and digits. It becomes icu if the corpus needs that. "
+        "icu: also cut Chinese, Japanese, Thai, Khmer, Lao and Burmese into words. "
+        "whitespace: split at ASCII white space and change nothing. "
+        "FILE.json: a Hugging Face tokenizer.json.",
+        metavar="[words|icu|whitespace|FILE.json]",
     )
     keep_case: bool = setting(False, "Do not lower the case of words.")
     phrases: Location | None = setting(
