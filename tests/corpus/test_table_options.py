@@ -98,6 +98,20 @@ def test_an_optional_column_may_be_absent(saved):
         assert batch.number(0) == (1 if path.suffix == ".parquet" else 2)
 
 
+def test_all_columns_may_include_the_partitions(saved, tmp_path):
+    (tmp_path / "brand=Acme/id=7").mkdir(parents=True)
+    with open_file(saved("brand=Acme/id=7/c.parquet", {"id": [1]})) as file:
+        [batch] = read_columns(file, {}, with_partitions=True)
+    assert (batch.names, batch.values(0), batch.values(1)) == (["id", "brand"], [1], ["Acme"])
+
+
+def test_a_json_key_that_comes_late_is_not_dropped_silently(saved, shrink, caplog):
+    shrink(10, 1 << 20, 99)
+    with open_file(saved("c.jsonl", '{"id": 1}\n{"id": 2, "size": 3}\n')) as file:
+        assert [batch.names for batch in read_columns(file, {})] == [["id"], ["id"]]
+    assert "left out the key 'size'" in caplog.text
+
+
 def test_ids_are_spelled_alike_in_labels_and_sets(saved):
     decimals = pa.array([Decimal(10), None, Decimal(12)], pa.decimal128(38, 9))
     for path in (

@@ -205,6 +205,8 @@ def test_json_rows_that_are_arrays(saved):
     assert sessions(log, header=NAMES) == sessions(log, **NUMBERS) == CLEAN
     with pytest.raises(BadInputError, match="give --header"):
         sessions(log)
+    with pytest.raises(BadInputError, match="line 1: the row has 4 values, but --header names 3"):
+        sessions(log, header="user,item,time")
 
 
 def test_numbers_choose_columns_in_every_format(saved):

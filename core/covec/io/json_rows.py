@@ -3,15 +3,18 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
 
+from covec.contract.errors import BadInputError
 from covec.io.batches import Batch, Selection, find_columns, is_column_number
 from covec.io.files import InputFile, open_file
 from covec.io.nested import json_paths, json_value
+from covec.io.notices import notify
 
 MAX_DOCUMENT_LENGTH = 64_000_000  # characters; it is parsed whole
 
@@ -43,43 +46,76 @@ def json_batches(file: InputFile, selection: Selection) -> Iterator[Batch]:
 
     With --header, or columns by number, it may also be an array of the columns' values.
     """
-    wanted, required, header = selection.wanted, selection.required, file.options.header
+    wanted, required = selection.wanted, selection.required
     has_numbers = any(map(is_column_number, required.values()))
     names: list[str] = []
-    unseen: set[str] = set()
-    keys: dict[str, None] = {}
-    count = 0
     for rows, place in _rows(file):
-        if header or has_numbers:
-            rows = [_as_object(row, header) if type(row) is list else row for row in rows]
+        if file.options.header or has_numbers:
+            rows = _with_arrays_as_objects(file, rows, place)
         objects = [row for row in rows if isinstance(row, dict)]
         if not names:
             names = _by_name(file, selection, rows[0]) if has_numbers else list(wanted.values())
-            # Writers may omit a null's key, so only its absence from all first rows is an error.
-            if file.start == 0:
-                unseen = {n for flag, n in zip(wanted, names, strict=True) if flag in required}
+            by_flag = dict(zip(wanted, names, strict=True))
+            check = _KeyCheck(file, {flag: by_flag[flag] for flag in required if file.start == 0})
             names = names or list(dict.fromkeys(chain.from_iterable(objects))) or [""]
         if len(required or names) > 1 and len(objects) < len(rows):
-            rows = [{} if row is None else row for row in rows]
-            for at in (at for at, row in enumerate(rows) if not isinstance(row, dict)):
-                fix = "; if it is an array of them, give --header" * (type(rows[at]) is list)
-                problem = f"the row is no object, so it has no columns{fix}"
-                raise Batch([], [], place).fault(at, problem)
-        if unseen:
-            unseen = {name for name in unseen if not any(_has(row, name) for row in objects)}
-            count += len(objects)
-        if unseen:
-            keys |= dict.fromkeys(chain.from_iterable(objects))
-            keys |= dict.fromkeys(chain.from_iterable(map(json_paths, objects[:20])))
-            if count >= _ROWS_TO_SHOW_A_KEY:
-                break
+            _require_objects(rows, place)
+        check.see(objects)
+        if not wanted:
+            check.warn_of_other_keys(objects, names)
         columns = [
             _optional_column(rows, name) if flag in selection.may_lack else _column(rows, name)
             for flag, name in zip(wanted or names, names, strict=True)
         ]
         yield Batch(names, columns, place)
-    if unseen and keys:
-        find_columns(file.name, list(keys), {f: n for f, n in required.items() if n in unseen})
+    if names:
+        check.require_all()
+
+
+@dataclass
+class _KeyCheck:
+    """Writers may omit a null's key, so only its absence from all the first rows is an error."""
+
+    file: InputFile
+    unseen: dict[str, str]  # the wanted keys, by flag
+    keys: dict[str, None] = field(default_factory=dict)
+    rows: int = 0
+
+    def see(self, objects: list[dict[str, Any]]) -> None:
+        unseen = self.unseen.items()
+        self.unseen = {f: name for f, name in unseen if not any(_has(r, name) for r in objects)}
+        if self.unseen:
+            self.keys |= dict.fromkeys(chain(*objects, *map(json_paths, objects[:20])))
+            self.rows += len(objects)
+        if self.rows >= _ROWS_TO_SHOW_A_KEY:
+            self.require_all()
+
+    def require_all(self) -> None:
+        if self.unseen and self.keys:
+            find_columns(self.file.name, list(self.keys), self.unseen)
+
+    def warn_of_other_keys(self, objects: list[dict[str, Any]], names: list[str]) -> None:
+        if late := set().union(*objects).difference(names, self.keys):
+            self.keys |= dict.fromkeys(late)
+            notify(self.file.name, f"left out the key {min(late)!r}, which its first rows lack")
+
+
+def _require_objects(rows: list[Any], place: Callable[[int], str]) -> None:
+    for at, row in enumerate(rows):
+        if row is not None and not isinstance(row, dict):
+            fix = "; if it is an array of them, give --header" * (type(row) is list)
+            raise BadInputError(f"{place(at)}: the row is no object, so it has no columns{fix}")
+
+
+def _with_arrays_as_objects(
+    file: InputFile, rows: list[Any], place: Callable[[int], str]
+) -> list[Any]:
+    header = file.options.header
+    for at, row in enumerate(rows):
+        if header and type(row) is list and len(row) != len(header):
+            problem = f"the row has {len(row)} values, but --header names {len(header)}"
+            raise BadInputError(f"{place(at)}: {problem}")
+    return [_as_object(row, header) if type(row) is list else row for row in rows]
 
 
 def _rows(file: InputFile) -> Iterator[Rows]:
@@ -87,7 +123,7 @@ def _rows(file: InputFile) -> Iterator[Rows]:
 
 
 def _as_object(values: list[Any], header: Sequence[str] | None) -> dict[str, Any]:
-    return dict(zip(header or map(str, range(1, len(values) + 1)), values, strict=False))
+    return dict(zip(header or map(str, range(1, len(values) + 1)), values, strict=True))
 
 
 def _by_name(file: InputFile, selection: Selection, first_row: Any) -> list[str]:

@@ -23,11 +23,17 @@ _WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 
 
 def read_columns(
-    file: InputFile, wanted: Columns, *, optional: Sequence[str] = (), most_rows: int = 1 << 17
+    file: InputFile,
+    wanted: Columns,
+    *,
+    optional: Sequence[str] = (),
+    with_partitions: bool = False,
+    most_rows: int = 1 << 17,
 ) -> Iterator[Batch]:
     """Every row of the wanted columns, in order, about a megabyte of the file at a time.
 
     The `optional` columns follow them, and have Arrow's type null where the table lacks them.
+    With no wanted columns, all are read, and `with_partitions` adds those in the folders' names.
     Parquet stores a repeated value once, so where values may be long, lower `most_rows`.
     """
     if file.options.corpus_format == "text":
@@ -47,6 +53,8 @@ def read_columns(
     if any(in_path):
         values = [key and partitions[key] for key in in_path]
         batches = (_with_constants(batch, values) for batch in batches)
+    if with_partitions and not columns:
+        batches = (_with_more_columns(batch, partitions) for batch in batches)
     return with_nulls(batches, file.options.null_values)
 
 
@@ -65,6 +73,12 @@ def _with_constants(batch: Batch, values: Sequence[str | None]) -> Batch:
         for place, value in enumerate(values)
     ]
     return replace(batch, columns=columns)
+
+
+def _with_more_columns(batch: Batch, values: dict[str, str | None]) -> Batch:
+    names = [name for name in values if match_column(batch.names, name) is None]
+    columns = [pa.repeat(pa.scalar(values[name], pa.string()), len(batch)) for name in names]
+    return replace(batch, names=[*batch.names, *names], columns=[*batch.columns, *columns])
 
 
 def with_nulls(batches: Iterable[Batch], spellings: Sequence[str]) -> Iterator[Batch]:

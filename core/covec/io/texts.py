@@ -258,10 +258,11 @@ def _token(item: object, encoding_errors: str) -> str:
         return str(item)
     if _is_null(item):
         return ""
-    if isinstance(item, Number | Decimal | float | np.floating):  # ids beside a null, in pandas
-        limit = 2**24 if isinstance(item, np.float32) else 2**53
-        number = item if isinstance(item, Decimal) else float(item)
-        if (isinstance(item, Decimal) or abs(number) < limit) and number == int(number):
+    if isinstance(item, Decimal) and item.is_finite() and item == int(item):
+        return str(int(item))
+    if isinstance(item, Number | float | np.floating):  # as pandas makes of ids beside a null
+        number, exact_below = float(item), 2**24 if isinstance(item, np.float32) else 2**53
+        if number.is_integer() and abs(number) < exact_below:
             return str(int(number))
     raise _BadRowError(f"lists {_kind(item)}; a token has to be text or an integer")
 
