@@ -18,11 +18,20 @@ _HEADLINES = {
     "sequences": "hit rate at 10",
 }
 _MEASURES = {
+    "recall": "recall at 10",
     "ndcg": "NDCG at 10",
     "mrr": "MRR",
+    "coverage": "share of all items listed",
+    "popular_precision": "popularity: precision at 10",
+    "popular_recall": "popularity: recall at 10",
     "popular_hit_rate": "popularity: hit rate at 10",
     "popular_ndcg": "popularity: NDCG at 10",
     "popular_mrr": "popularity: MRR",
+    "recent_precision": "recent popularity: precision at 10",
+    "recent_recall": "recent popularity: recall at 10",
+    "recent_hit_rate": "recent popularity: hit rate at 10",
+    "recent_ndcg": "recent popularity: NDCG at 10",
+    "recent_mrr": "recent popularity: MRR",
     "semantic": "all semantic",
     "syntactic": "all syntactic",
     "mean": "with mean pooling",
@@ -46,7 +55,9 @@ def lines(evaluations: Sequence[Evaluation]) -> Iterator[Line]:
     short = os.path.basename if len(set(map(os.path.basename, paths))) == len(paths) else str
     for results in zip(*(evaluation["tests"] for evaluation in evaluations), strict=True):
         first = results[0]
-        yield Line(f"{short(first['name'])} ({_HEADLINES[first['kind']]})", False, list(results))
+        is_later = "precision" in first["measures"]
+        headline = "later items, precision at 10" if is_later else _HEADLINES[first["kind"]]
+        yield Line(f"{short(first['name'])} ({headline})", False, list(results))
         for name in first["sections"]:
             yield Line(name, True, [result["sections"][name] for result in results])
         for key, label in _MEASURES.items():
