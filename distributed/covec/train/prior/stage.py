@@ -127,6 +127,7 @@ def adapted_contents(request: Request, parent: Version, fit: Fit, fitted: Conten
             streams.append(Stream([name], ref.length, zip(rows)))
     description = replace(
         fitted.description,
+        tokenizer=parent.description.tokenizer,
         vectors="given",
         settings=_inherited_settings(parent),
         counts=None,
