@@ -9,13 +9,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from covec.contract.errors import BadInputError
-from covec.evaluate.table import read_table
+from covec.evaluate.testsets import read_test_set
 from covec.events.id_lists import read_ids
 from covec.formats.labels import read_labels
 from covec.io.files import open_file
 from covec.io.tables import read_columns
 from covec.io.texts import python_rows, read_rows
-from covec.settings.reading import Reading, TableOptions
+from covec.settings.reading import Layout, Reading, TableOptions
 from covec.store.records import as_json, from_json
 
 ARTICLES = [{"title": "Red mug", "body": "It is red"}, {"title": None, "body": "No title"}]
@@ -209,9 +209,8 @@ def test_prose_and_spaced_items_get_no_notice(saved, caplog):
 
 def test_test_sets_take_the_options(saved):
     path = saved("pairs.dat", "7.5::new york::city\nNA::cat::dog\n1::sun::moon\n")
-    options = TableOptions(delimiter="::", header="score,word1,word2", null="NA")
-    assert [row.cells for row in read_table(path, 3, options).rows] == [
-        ["score", "word1", "word2"],
-        ["7.5", "new york", "city"],
-        ["1", "sun", "moon"],
-    ]
+    options = Layout(delimiter="::", header="score,word1,word2", null="NA")
+    assert read_test_set(path, options)["rows"] == [["new york", "city", 7.5], ["sun", "moon", 1]]
+    # The options may be meant for a corpus that the same command reads.
+    other = saved("pairs.csv", "word1,word2,score\nsun,moon,1\nsea,sky,2\n")
+    assert read_test_set(other, options)["rows"] == [["sun", "moon", 1], ["sea", "sky", 2]]

@@ -44,8 +44,8 @@ def _is_header(rows: list[Row], place: int, width: int, numeric: list[int]) -> b
     return len(row.cells) >= width and (is_sectioned or named == [True, False])
 
 
-def _set_apart(table: Table) -> int:
-    """How many first rows a lone gap, or the first section, parts from the many below."""
+def _rows_above_gap(table: Table) -> int:
+    """The number of first rows above a single blank line or the first section: likely titles."""
     rows = table.rows
     gaps = [
         place
@@ -75,7 +75,7 @@ def without_heading(table: Table, *, of_words: bool = False) -> tuple[list[str],
     """The header's names, if there is one, and the rows below all titles and the header."""
     rows, width = table.rows, table.width
     numeric = [] if of_words or any(row.section for row in rows) else table.numeric_columns
-    apart, start, header = _set_apart(table), 0, list[str]()
+    apart, start, header = _rows_above_gap(table), 0, list[str]()
     for place, row in enumerate(rows[: min(len(rows) - 1, _HEADING_ROWS)]):
         # A title may pass for a header, and the real one follow.
         if row.section is not None or (header and place > apart and len(header) == width):

@@ -15,7 +15,7 @@ from covec.contract.errors import BadInputError
 from covec.io.dialects import QUOTING_FIX, Dialect, sniff_delimiter, usual_width
 from covec.io.files import InputFile, open_file
 from covec.settings.declaring import Location
-from covec.settings.reading import SPACE, Quoting, Reading
+from covec.settings.reading import SPACE, Reading, TableOptions
 
 MAX_LENGTH = 32 << 20  # characters
 _TOO_LONG_FIX = "use a sample as the test set"
@@ -197,11 +197,12 @@ def _with_options(table: Table, options: Reading) -> Table:
     if len(rows) < len(table.rows):
         log.warning("%s: left out %d row(s) with a null", table.name, len(table.rows) - len(rows))
     if options.header and len(options.header) == table.width and rows and rows[0].line:
-        rows.insert(0, Row(0, list(options.header)))
+        has_own = any(number(rows[0].cell(column)) is None for column in table.numeric_columns)
+        rows = rows if has_own else [Row(0, list(options.header)), *rows]
     return replace(table, rows=rows)
 
 
-def read_table(path: Location, columns: int, options: Quoting) -> Table:
+def read_table(path: Location, columns: int, options: TableOptions) -> Table:
     """The rows of a file that should have at least `columns`, without blanks and comments."""
     reading = Reading.of(options)
     with open_file(path) as file:

@@ -1,5 +1,6 @@
-"""Event logs: rows of group, item and time, and their one order. Knows nothing of Dask or Zarr.
+"""Event logs: rows of group, item and time, and their order. Uses neither Dask nor Zarr.
 
-parsing makes events of a file's or a frame's columns, with the help of ids, times and dates.
-survey settles what only the whole log can, ordering sorts, and sequences does all that in memory.
+parsing turns a file's or a frame's columns into events, through exploding (lists), ids, times,
+dates and weights. survey decides what only the whole log shows, such as the order of day and month.
+ordering sorts events, and sequences does all of that in one process.
 """

@@ -1,4 +1,4 @@
-"""Dates as people and programs write them. Arrow takes the clocks apart; days are few."""
+"""Dates as people and programs write them. Arrow parses the time of day, and Python each date."""
 
 import re
 from datetime import date

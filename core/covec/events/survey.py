@@ -1,4 +1,4 @@
-"""What a log's rows show, and what follows from that for the log as a whole.
+"""Statistics of a log's rows, from which the meaning of its times is decided.
 
 No single file can settle whether 01/02/2024 is in January, or what 30 minutes is in a column of
 numbers. So each file keeps a survey, and the surveys' sum decides, however the log was divided.
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Survey:
+    """Counts and examples from some rows. The sum of two is that of all their rows."""
+
     rows: int = 0
     events: int = 0
     skipped: dict[str, int] = field(default_factory=dict)  # rows, by the first reason that applies
@@ -61,7 +63,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Clock:
-    """How the times of one log are to be taken."""
+    """How the times of one log are interpreted."""
 
     by_rows: bool  # an event's time is the number of its row
     day_first: bool
@@ -86,7 +88,7 @@ class Clock:
         return cls("row" in examples, _is_day_first(examples, settings), _gap(survey, settings))
 
     def settled(self, whole: Integers, shifts: Integers, first_row: int) -> Integers:
-        """`Times.whole` for a stretch of events that has `first_row` others before it."""
+        """`Times.whole` as finally interpreted, for events with `first_row` others before them."""
         if self.by_rows:
             return np.arange(first_row, first_row + len(whole))
         return whole + 86_400 * shifts if self.day_first else whole

@@ -15,7 +15,7 @@ from covec.io.files import InputFile, open_file
 from covec.io.notices import notify
 from covec.io.tables import nulled, read_columns
 from covec.settings.declaring import Location
-from covec.settings.reading import SPACE, Quoting, Reading
+from covec.settings.reading import SPACE, Reading, TableOptions
 
 MAX_LABELS = 10_000_000
 MAX_TITLE_LENGTH = 300  # characters; the rest is cut
@@ -27,11 +27,11 @@ _BATCH_ROWS = 100_000
 _FIX = "name the columns id and title, in a header or with --header"
 
 
-def read_labels(path: Location, options: Quoting | str | None = None) -> dict[str, str]:
+def read_labels(path: Location, options: TableOptions | None = None) -> dict[str, str]:
     """Titles by id, from columns named like id and title, or else from the only two."""
     labels: dict[str, str] = {}
     repeated, ids = [], IdColumn()
-    reading = Reading.of(options if isinstance(options, Quoting) else Quoting(quoting=options))
+    reading = Reading.of(options or TableOptions())
     with open_file(path, None if reading == Reading() else reading) as file:
         for batch in _ids_and_titles(file):
             titles = batch.array(1).to_pylist()

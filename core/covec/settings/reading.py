@@ -31,7 +31,9 @@ def _texts(name: str, given: object) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Quoting(Settings):
+class TableOptions(Settings):
+    """How a table is read, wherever one is: a corpus, a log, a catalogue, a test set or labels."""
+
     quoting: str | None = setting(
         None,
         'How CSV and TSV files write a " within a field: doubled, as it is, or after a backslash.',
@@ -39,12 +41,6 @@ class Quoting(Settings):
         usually="standard",
         is_added=True,
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableOptions(Quoting):
-    """How a table is read, wherever one is: a corpus, a log, a catalogue, a test set or labels."""
-
     header: str | Sequence[str] | None = setting(
         None,
         "Names for the columns of a file that has no header. "
@@ -92,7 +88,7 @@ class TableOptions(Quoting):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout(Quoting):
+class Layout(TableOptions):
     """How test sets are laid out."""
 
     columns: str | Sequence[str | int] | None = setting(
@@ -156,7 +152,7 @@ class Reading(TableOptions):
             ) from None
 
     @classmethod
-    def of(cls, options: Quoting) -> "Reading":
+    def of(cls, options: TableOptions) -> "Reading":
         """With whatever of these settings the options hold."""
         return Chosen(vars(options)).over(cls())
 
