@@ -15,8 +15,10 @@ from covec.io.listing import find_files
 from covec.settings.reading import Reading
 from covec.store.records import as_json, digest, from_json
 from covec.text import bulk, huggingface
+from covec.text.splitting import PLAIN_LOOPS, split_text
 from covec.text.tokenizer import Tokenizer
 from covec.train.ingest.parts import read_rows
+from covec.train.ingest.pieces import gather
 from covec.train.ingest.tokenizer_choice import make_tokenizer, suited_to_files
 
 WORDS, ICU = Tokenizer.newest(), Tokenizer.newest("icu")
@@ -52,12 +54,11 @@ def test_released_rules_keep_clauses_and_their_digests():
     assert as_json(WORDS) == {"kind": "words", "keep_case": False, "phrases": [], "revision": 2}
 
 
-@given(text=texts, sizes=sizes)
-def test_a_file_gives_the_tokens_of_split_wherever_it_is_cut(tmp_path, read, shrink, text, sizes):
-    shrink(sizes[0], 1 << 30, sizes[2])
-    text = CHINESE * 3 + text
-    (tmp_path / "c.txt").write_text(text)
-    assert read(tmp_path / "c.txt", ICU) == ICU.split_lines(text)
+@given(text=texts, length=st.integers(20, 3000))
+def test_blocks_give_the_tokens_of_split_wherever_they_are_cut(lines_of, text, length):
+    cut = [text[start : start + length] for start in range(0, len(text), length)]
+    blocks = split_text(cut, ICU, PLAIN_LOOPS, ends_line=True)
+    assert lines_of(gather(blocks, ICU)) == ICU.split_lines(text)
 
 
 def test_text_without_punctuation_is_not_dropped():
@@ -91,6 +92,13 @@ def test_a_segmented_file_keeps_its_words_beside_one_that_is_cut(tmp_path, read,
     assert read(tmp_path, ICU) == [WORDS.split(segmented), ICU.split(CHINESE)]
 
 
+def test_a_segmented_start_does_not_decide_for_the_rest_of_a_file(tmp_path, read, shrink):
+    shrink(6000, 1 << 30, 1 << 20)
+    (tmp_path / "c.txt").write_text("中华人民共和国 成立 了\n" * 500 + CHINESE * 500)
+    lines = read(tmp_path / "c.txt", ICU)
+    assert (lines[0], lines[-1]) == (["中华人民共和国", "成立", "了"], ICU.split(CHINESE))
+
+
 def test_spaces_between_thai_phrases_are_not_taken_for_segmentation(lines_of):
     text = "ภาษาไทยเป็นภาษาราชการ และเป็นภาษาประจำชาติ ของประเทศไทย"
     assert lines_of(read_rows([text], ICU)) == [ICU.split(text)]
@@ -117,6 +125,11 @@ def test_a_phrase_file_is_cut_like_its_corpus(tmp_path):
         "学习",
         "中国_历史",
     ]
+
+
+def test_a_segmented_phrase_file_keeps_its_words(tmp_path):
+    (tmp_path / "p").write_text("中华人民共和国 成立\n新 的 历史\n")
+    assert ("中华人民共和国", "成立") in make_tokenizer("icu", False, tmp_path / "p").phrases
 
 
 @pytest.fixture(scope="module")

@@ -39,7 +39,7 @@ from covec.text.bulk import Split
 _SENTENCE_TOKENS, _STEM_WEIGHT = 10, 1.25  # where stems count most, and how much
 _STAND_IN_LENGTH = 0.7  # of the direction that stands for a token with no vector
 
-_FLOATS_AT_ONCE = 1 << 21  # in a matrix with a row for each text, or for each distinct token
+_FLOATS_AT_ONCE = 1 << 20  # in a matrix with a row for each text, or for each distinct token
 _ROWS_AT_ONCE = 8192
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from covec.text.splitters import MAX_RUN_LENGTH
 from covec.text.tokenizer import Tokenizer
 
-_BYTES_AT_ONCE = 1 << 19  # at worst, a byte becomes about 100 while it is tokenised
+_BYTES_AT_ONCE = 1 << 20  # in smaller batches, looking up the distinct tokens would dominate
 
 
 def batches(

@@ -13,6 +13,7 @@ UNSPACED_LETTER = f"[{CJK_LETTER}{_SOUTHEAST_ASIAN_LETTER}]"
 _LEAST_SHARE = 0.002
 # The mean letters between two spaces, up to which those are taken to separate words.
 _CJK_WORD_LENGTH, _SOUTHEAST_ASIAN_WORD_LENGTH = 3.5, 5.5
+_EXCERPTS, _EXCERPT_LENGTH = 32, 500  # of a text, by which it is judged
 
 _INNER = rf"[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]"
 _UNSPACED_RUN = regex.compile(f"({UNSPACED_LETTER}{_INNER}*+)", regex.V1)
@@ -60,8 +61,10 @@ def needs_segmentation(sample: str, least_share: float = _LEAST_SHARE) -> bool:
     return sum(map(len, _UNSPACED_RUN.findall(sample))) >= least
 
 
-def is_segmented(sample: str) -> bool:
+def is_segmented(text: str) -> bool:
     """Whether a text's words in these scripts have spaces between them already."""
+    step = max(len(text) // _EXCERPTS, _EXCERPT_LENGTH)
+    sample = "".join(text[at : at + _EXCERPT_LENGTH] for at in range(0, len(text), step))
     spaces = 0 if sample.isascii() else len(_SPACE_BETWEEN.findall(sample))
     if not spaces:
         return False

@@ -31,12 +31,14 @@ from covec.text.blocks import (
 )
 from covec.text.bulk import numbered
 from covec.text.characters import lower_case
+from covec.text.segmentation import is_segmented
 from covec.text.splitters import Splitter
 from covec.text.tokenizer import LINE_END, MAX_TOKEN_LENGTH, Tokenizer
 
 Row = str | list[str] | None  # text, ready tokens, or a null
 
 BLOCK_LENGTH = 1 << 20  # characters
+_LEAST_JUDGED = 1000
 _USUAL_SEPARATORS = "\xa0–—’“”"  # as spaces, they leave the cells around them plain ASCII
 
 
@@ -52,12 +54,12 @@ def _cells(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
     return dictionary_of(sliced_strings(utf8, offsets))
 
 
-def _expand(places: Ids, meanings: Ids, starts: Ids) -> Ids:
-    """meanings[starts[p] : starts[p + 1]] for each p of `places`, end to end."""
+def _expand(places: Ids, tokens_of_cells: Ids, starts: Ids) -> Ids:
+    """tokens_of_cells[starts[p] : starts[p + 1]] for each p of `places`, end to end."""
     sizes = np.diff(starts).take(places)
     ends = np.cumsum(sizes, dtype=np.int32)
     shifts = np.repeat(starts[1:].take(places) - ends, sizes)
-    return meanings.take(shifts + np.arange(len(shifts), dtype=np.int32))
+    return tokens_of_cells.take(shifts + np.arange(len(shifts), dtype=np.int32))
 
 
 class Loops(NamedTuple):
@@ -71,31 +73,43 @@ PLAIN_LOOPS = Loops(_cells, _expand)
 
 
 def split_text(
-    texts: Iterable[str], tokenizer: Tokenizer, loops: Loops, *, ends_line: bool
+    texts: Iterable[str],
+    tokenizer: Tokenizer,
+    loops: Loops,
+    *,
+    ends_line: bool,
+    keeps_segmented: bool = False,
 ) -> Iterator[TokenBlock]:
-    """The tokens of consecutive texts, which may be cut anywhere and end lines with line feeds."""
-    held, last = "", "\n"
-    for text in filter(None, texts):
+    """The tokens of consecutive texts, which may be cut anywhere and end lines with line feeds.
+
+    With `keeps_segmented`, a text whose words have spaces between them already is cut no further.
+    """
+    held, last, reader = "", "\n", tokenizer
+    for number, text in enumerate(filter(None, texts)):
         text, last = held + text, text[-1]
+        # A file's short remainder is too little to judge, and goes with what came before.
+        if keeps_segmented and tokenizer.segments and (not number or len(text) > _LEAST_JUDGED):
+            reader = tokenizer.without_segmentation() if is_segmented(text) else tokenizer
         unfinished = tokenizer.splitter.unfinished(text)
         held = text[unfinished]
         if unfinished.start:
-            yield _split(text[: unfinished.start], tokenizer, loops)
+            yield _split(text[: unfinished.start], reader, loops)
     if ends_line and last != "\n":
         held += "\n"
     if held:
-        yield _split(held, tokenizer, loops)
+        yield _split(held, reader, loops)
 
 
 def split_rows(rows: Iterable[Row], tokenizer: Tokenizer, loops: Loops) -> Iterator[TokenBlock]:
-    """The tokens of rows. Each but a null ends a line."""
+    """The tokens of a corpus's rows. Each but a null ends a line."""
     for batch in _batches(rows):
         if nulls := batch.count(None):
             yield empty_block(nulls)
         present = (row for row in batch if row is not None)
         for is_text, alike in groupby(present, key=lambda row: isinstance(row, str)):
             if is_text:
-                yield from split_text(_as_lines(map(str, alike)), tokenizer, loops, ends_line=True)
+                lines = _as_lines(map(str, alike))
+                yield from split_text(lines, tokenizer, loops, ends_line=True, keeps_segmented=True)
             else:
                 yield from _ready_tokens(alike, tokenizer)
 
@@ -166,9 +180,11 @@ def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> TokenBlock:
         text = unicodedata.normalize("NFC", text)
     table = _byte_table(splitter, tokenizer.lowers_case and not tokenizer.counts_capitals)
     places, cells = loops.cells(text, table, _USUAL_SEPARATORS if tokenizer.makes_words else "")
-    meanings, starts, too_long = _read_cells(cells, tokenizer)
+    tokens_of_cells, starts, too_long = _read_cells(cells, tokenizer)
     dropped = int(too_long[places].sum()) if too_long.any() else 0
-    return replace(meanings, ids=loops.expand(places, meanings.ids, starts), too_long=dropped)
+    return replace(
+        tokens_of_cells, ids=loops.expand(places, tokens_of_cells.ids, starts), too_long=dropped
+    )
 
 
 def _split_by_lines(text: str, tokenizer: Tokenizer) -> TokenBlock:
@@ -177,23 +193,24 @@ def _split_by_lines(text: str, tokenizer: Tokenizer) -> TokenBlock:
 
 
 def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids, Ids]:
-    """A block, of whose ids cell i stands for [starts[i], starts[i + 1]); starts; drops a cell."""
+    """A block, of whose ids cell i stands for [starts[i], starts[i + 1]); starts; how many
+    tokens each cell drops for their length."""
     codes, offsets = string_parts(cells)
     lengths = np.diff(offsets) - 1
     ends_line = codes[offsets[1:] - 1] == ord("\n")
-    is_hard = lengths > MAX_TOKEN_LENGTH
+    is_complex = lengths > MAX_TOKEN_LENGTH
     if tokenizer.makes_words:
-        is_hard[np.searchsorted(offsets, np.flatnonzero(codes > 127), side="right") - 1] = True
-    is_token = (lengths > 0) & ~is_hard
+        is_complex[np.searchsorted(offsets, np.flatnonzero(codes > 127), side="right") - 1] = True
+    is_token = (lengths > 0) & ~is_complex
 
-    hard = np.flatnonzero(is_hard)
+    complex_cells = np.flatnonzero(is_complex)
     utf8 = codes.tobytes()
-    spans = zip(offsets[hard].tolist(), offsets[hard + 1].tolist(), strict=True)
+    spans = zip(offsets[complex_cells].tolist(), offsets[complex_cells + 1].tolist(), strict=True)
     # Case is lowered last, once the capitals have been seen.
     lowers_last = tokenizer.lowers_case and tokenizer.counts_capitals
     read = tokenizer.splitter.cased_tokens if lowers_last else tokenizer.splitter.tokens
     found = [read(utf8[start:stop].decode()) for start, stop in spans]
-    owners = np.repeat(hard, np.fromiter(map(len, found), int))
+    owners = np.repeat(complex_cells, np.fromiter(map(len, found), int))
     if tokenizer.segments:  # a cell is a whole paragraph, so most of the tokens are repeats
         written, places = numbered(chain.from_iterable(found))
     else:
@@ -210,8 +227,8 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
     words = pa.concat_arrays([plain, string_array(list(compress(tokens, is_short)))])
     cell_of = np.concatenate([np.flatnonzero(is_token), owners[fits], np.flatnonzero(ends_line)])
     ids = np.full(len(cell_of), LINE_END, np.int32)
-    hard_ids = (len(plain) - 1 + np.cumsum(is_short))[places[fits]]
-    ids[: len(plain) + len(hard_ids)] = np.append(np.arange(len(plain)), hard_ids)
+    complex_ids = (len(plain) - 1 + np.cumsum(is_short))[places[fits]]
+    ids[: len(plain) + len(complex_ids)] = np.append(np.arange(len(plain)), complex_ids)
     starts = np.zeros(len(cells) + 1, np.int32)
     np.cumsum(np.bincount(cell_of, minlength=len(cells)), out=starts[1:])
     too_long = np.bincount(owners[~fits], minlength=len(cells)).astype(np.int32)

@@ -13,7 +13,7 @@ from covec.io.notices import notify
 from covec.io.parts import Part, open_part
 from covec.settings.reading import Reading
 from covec.text.blocks import TokenBlock
-from covec.text.segmentation import is_segmented, is_written_without_spaces
+from covec.text.segmentation import is_written_without_spaces
 from covec.text.splitting import Row, split_rows, split_text
 from covec.text.tokenizer import Tokenizer
 from covec.train.ingest.pieces import TokenPiece, gather
@@ -82,15 +82,14 @@ def blocks_of(file: InputFile, tokenizer: Tokenizer) -> Iterator[TokenBlock]:
 def _blocks(source: Source, tokenizer: Tokenizer) -> Iterator[TokenBlock]:
     if mismatch := tokenizer.library_mismatch():
         raise BadInputError(mismatch)
-    if tokenizer.segments:
-        head, source = source.peek(_HEAD_LENGTH)
-        tokenizer = tokenizer.without_segmentation() if is_segmented(head) else tokenizer
-    elif tokenizer.makes_words:
+    if tokenizer.makes_words and not tokenizer.segments:
         source = source._replace(rows=_noting_clauses(source))
     if not source.is_plain:
         return split_rows(source.rows, tokenizer, COMPILED_LOOPS)
     blocks = cast(Iterator[str], source.rows)
-    return split_text(blocks, tokenizer, COMPILED_LOOPS, ends_line=source.ends_line)
+    return split_text(
+        blocks, tokenizer, COMPILED_LOOPS, ends_line=source.ends_line, keeps_segmented=True
+    )
 
 
 def _noting_clauses(source: Source) -> Iterator[Row]:

@@ -16,6 +16,7 @@ from covec.io.parts import Part, open_part, plan_parts
 from covec.settings.declaring import Location
 from covec.settings.reading import Reading
 from covec.text.huggingface import repeatable_definition
+from covec.text.segmentation import is_segmented
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, NAMED_KINDS, PHRASE_JOINT, Tokenizer
 from covec.train.ingest.parts import Source, file_source
 
@@ -51,10 +52,11 @@ def _from_file(name: str) -> Tokenizer:
 def _with_phrases(tokenizer: Tokenizer, phrases_path: Location) -> Tokenizer:
     """The phrases are the lines of a UTF-8 file, split as the corpus will be."""
     lines = read_list(phrases_path, "phrases")
-    tokenizer = tokenizer.suited_to("\n".join(lines))
+    tokenizer = tokenizer.suited_to(text := "\n".join(lines))
+    reader = tokenizer.without_segmentation() if is_segmented(text) else tokenizer
     phrases = []
     for line in lines:
-        phrase = tuple(tokenizer.candidates(line))
+        phrase = tuple(reader.candidates(line))
         if len(PHRASE_JOINT.join(phrase)) > MAX_TOKEN_LENGTH:
             raise BadInputError(
                 f"{phrases_path}: {line[:40]!r}… is over {MAX_TOKEN_LENGTH} characters, the limit "
