@@ -200,6 +200,11 @@ def test_bracketed_ids_are_no_lists(saved):
     assert sessions(log) == [("[deleted]", "{0a-1b} [7]")]
 
 
+def test_objects_that_were_saved_as_text_get_a_notice(saved, caplog):
+    sessions(saved('user,item,time\nu,"[{""aid"": 10}]",1\n'))
+    assert "which look like lists or objects" in caplog.text
+
+
 def test_json_rows_that_are_arrays(saved):
     log = saved("".join(json.dumps(row) + "\n" for row in ROWS), "log.jsonl")
     assert sessions(log, header=NAMES) == sessions(log, **NUMBERS) == CLEAN
@@ -296,3 +301,16 @@ def test_ids_that_a_spreadsheet_rounded_get_a_notice(saved, caplog, items):
     assert sessions(saved(f"user;item;time\n{lines(';', rows)}")) == [("u", items)]
     [notice] = caplog.messages
     assert "00638E+12', which a spreadsheet has rounded, so different ids have merged" in notice
+
+
+def test_polars_categories_within_lists_and_structs():
+    event = pl.Struct({"aid": pl.Categorical, "ts": pl.Int64})
+    rows = {"session": ["1"], "events": [[{"aid": "30", "ts": 6}, {"aid": "2", "ts": 5}]]}
+    frame = pl.DataFrame(rows, {"session": pl.Enum(["1"]), "events": pl.List(event)})
+    assert sessions(frame, **PATHS) == CLEAN[:1]
+
+
+def test_a_key_of_a_parquet_map(saved):
+    details = pa.array([[("sku", "a"), ("ad", "x")]], pa.map_(pa.string(), pa.string()))
+    log = saved({"user": ["u"], "details": details, "time": [1]}, "log.parquet")
+    assert sessions(log, item_column="details.sku") == [("u", "a")]

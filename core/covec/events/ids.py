@@ -38,11 +38,17 @@ _PLACEHOLDERS = pa.array(
     ]
 )
 _PLACEHOLDER_BYTES = b"Nnou#-"  # each placeholder has one of these
-# Ids that are kept as written, with a notice: a byte that each has, their pattern, and the problem.
+_AS_TEXT = "export the column again as text"
+# Ids that are kept as written, with a notice: bytes of which each has one, a pattern, the problem.
 _SUSPECT_IDS = (
-    (b"+", _ROUNDED, "which a spreadsheet has rounded, so different ids have merged"),
-    (b",", r"\d{1,3}(?:,\d{3})+", "which do not match the same numbers without commas"),
-    (b"\xef", "[\uff10-\uff19]+", "whose full-width digits do not match the usual ones"),
+    (b"+", _ROUNDED, f"which a spreadsheet has rounded, so different ids have merged; {_AS_TEXT}"),
+    (b",", r"\d{1,3}(?:,\d{3})+", f"which differ from the numbers without commas; {_AS_TEXT}"),
+    (b"\xef", "[\uff10-\uff19]+", f"whose full-width digits differ from 0 to 9; {_AS_TEXT}"),
+    (
+        b"[{",
+        r"""\[.*[,{].*\]|\{["'].*\}""",
+        "which look like lists or objects; write those as JSON Lines, and name a field as in a.b",
+    ),
 )
 _LOST_DIGITS = (
     "is a float too large to have kept all its digits; "
@@ -102,8 +108,8 @@ def _notices(ids: pa.Array, name: str) -> Iterator[tuple[str, str, str]]:
             yield value, value, f"{problem}; if it means none, give --null {shlex.quote(value)}"
     for byte, pattern, problem in _SUSPECT_IDS:
         if may_hold(ids, byte) and len(found := ids.filter(matching(ids, pattern))):
-            value, fix = found[0].as_py(), "export the column again as text"
-            yield pattern, value, f"column {name!r} has ids such as {value!r}, {problem}; {fix}"
+            value = found[0].as_py()
+            yield pattern, value, f"column {name!r} has ids such as {value[:60]!r}, {problem}"
 
 
 def _from_float_text(ids: pa.Array) -> pa.Array:
