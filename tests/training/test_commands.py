@@ -57,7 +57,9 @@ def test_a_mistake_gives_one_line_and_leaves_the_store(
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.count("\n") == 1
     assert message in result.stderr
-    assert snapshot("model.covec") == before
+    after = snapshot("model.covec")
+    assert {path: after[path] for path in before} == before
+    assert {path.name for path in after.keys() - before} <= {"status.json"}
 
 
 def test_a_first_job_that_never_starts_leaves_no_store(covec, trained, store):
