@@ -34,7 +34,10 @@ def _rows(forecast: "Forecast") -> list[tuple[str, str]]:
         ("cells", rounded(forecast.cells)),
         ("time", f"{_duration(forecast.seconds)} on {forecast.threads} thread(s)"),
         *((f"  {name}", _duration(seconds)) for name, seconds in forecast.stage_seconds.items()),
-        ("worker memory", f"{size_text(forecast.worker_memory)} of {limit}; at least {least}"),
+        (
+            "worker memory",
+            f"{size_text(forecast.worker_memory)} of {limit}; needs a limit of {least}",
+        ),
         ("driver memory", size_text(forecast.driver_memory)),
         ("peak disk", size_text(forecast.peak_disk) + free),
         ("final disk", size_text(forecast.final_disk)),

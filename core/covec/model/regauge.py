@@ -18,6 +18,7 @@ from covec.model.publishing import drafting
 from covec.model.reported import require_kind
 from covec.settings.declaring import Location
 from covec.store.files import unique_name
+from covec.store.items import CATALOG_ARRAYS, LOG_ARRAYS
 from covec.store.lease import writing
 from covec.store.records import JsonObject
 from covec.store.versions import Version, open_target
@@ -27,6 +28,7 @@ __all__ = ["regauge"]
 log = logging.getLogger(__name__)
 
 _BALANCED = 0.5
+_KEPT_AS_THEY_ARE = "words", "counts", *LOG_ARRAYS, *CATALOG_ARRAYS
 _SIDES = (("W", "b"), ("C", "b_context"))
 _MAX_JSON_LENGTH = 500_000_000  # characters; a matrix of 4,096 dimensions fits
 _CHECKED_WORDS = 256
@@ -88,7 +90,7 @@ def regauge(
     if parent.counting.kind == "sequences":
         marginals.append("column_sums")  # a prediction takes popularity out by them
     with writing(parent.store, "regauge") as lease, drafting(lease) as draft:
-        for name in parent.arrays.keys() & {"words", "counts", *marginals}:
+        for name in parent.arrays.keys() & {*_KEPT_AS_THEY_ARE, *marginals}:
             draft.write(**{name: parent.read(name)})
         for matrix, side in zip(change, _SIDES, strict=True):
             for block in _blocks(parent, side):

@@ -112,7 +112,9 @@ def parent_of(counts: Counts, version: Version) -> Parent:
 def _only_adds(counts: Counts, parent: Version) -> bool:
     """Where text was also dropped, a word's sum may stay as it was while its contexts change."""
     old = parent.find_counts()
-    if old is None or not set(old.sources) <= set(counts.sources) or counts.size < parent.size:
+    if old is None or not set(old.sources) <= set(counts.sources):
+        return False
+    if counts.size < np.count_nonzero(parent.read("counts")):  # a catalogue's new items have none
         return False
     return parent.description.training.rank == parent.dim
 
