@@ -18,6 +18,7 @@ from covec.io.files import MAX_ROW_LENGTH, InputFile
 from covec.io.json_rows import MAX_DOCUMENT_LENGTH, is_one_document
 from covec.io.listing import FoundFile, marker_in
 from covec.io.parquet import row_group_bytes
+from covec.settings.corpus_formats import CORPUS_FORMATS
 from covec.settings.reading import Reading
 
 _EXCERPT_BYTES = 256 << 10  # several documents, so that words repeat as they do in the whole
@@ -223,6 +224,8 @@ class Sampler:
                 taken = _of_parquet(_seekable(file), budget)
             elif file.can_seek and size <= budget:
                 taken = [(file, 1.0)]
+            elif CORPUS_FORMATS[file.format].split_at != "lines" and file.format != "csv":
+                taken = [(_seekable(file), 1.0)]  # it has no lines at which to cut a sample
             elif self._may_enter(file):
                 taken, is_even = _of_all_over(file, size, budget), True
             else:
