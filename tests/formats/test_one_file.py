@@ -84,6 +84,11 @@ def test_the_file_is_read_only_and_unzips_to_a_store(covec, tmp_path, store, out
     assert Model.open(tmp_path / "unzipped").neighbors("cat", among_set="pets")[0].word == "dog"
 
 
+def test_a_file_that_could_not_be_opened_is_not_written(store, out):
+    with pytest.raises(BadInputError, match="cannot be compressed"):
+        export(store, f"{out}.gz", "covec")
+
+
 def test_a_damaged_file_is_named_so(store, out):
     export(store, out, "covec")
     content, row = out.read_bytes(), ARRAYS["vectors"][2].tobytes()

@@ -17,6 +17,8 @@ from covec.formats.synonyms import write_synonyms
 from covec.formats.tables import PROJECTOR_FILES, write_parquet, write_projector
 from covec.formats.text import write_glove, write_word2vec
 from covec.formats.vocab import Vocabulary, kept_vocabulary, stored_vocabulary, write_vocab
+from covec.io.addresses import file_name_of
+from covec.io.compression import ZIP, compression_of
 from covec.io.output import whole_file, whole_folder
 from covec.settings.declaring import Location
 from covec.settings.training import VECTORS
@@ -60,6 +62,8 @@ def export(
     """
     target, out = os.fspath(target), os.fspath(out)
     _check_options(format, vectors, min_cosine, dtype, max_vocab)
+    if format == "covec" and compression_of(file_name_of(out)) not in (None, ZIP):
+        raise BadInputError("a covec file is read in place, so it cannot be compressed; rename OUT")
     if format == "vocab":
         vocabulary = _vocabulary(target).limited_to(max_vocab)
         with whole_file(out) as file:

@@ -91,6 +91,7 @@ def write_one_file(file: IO[bytes], exported: ExportedVersion, omit: Collection[
         shrunk = dict(_shrunk_arrays(exported, names, scratch))
         record = {field.name: getattr(version, field.name) for field in fields(Manifest)}
         record["arrays"] = {name: version.arrays[name] for name in names} | shrunk
+        record["description"] = replace(version.description, counts=None)  # they stay behind
         scratch.create(f"{folder_of(version.number)}/manifest.json", Manifest(**record))
         point_to(replace(version, store=scratch), lambda: None)
 
