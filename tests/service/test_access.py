@@ -87,9 +87,12 @@ def test_tls(store, pem):
         with pytest.raises(NO_TLS):
             status_of_lookup(url.replace("https:", "http:"))
         assert finds_paris(server.address, tls_ca=pem / "ca")
-        for options in ({}, {"tls_ca": pem / "other-ca"}):
-            with pytest.raises(RetryableError):
-                finds_paris(server.address, timeout=0.5, **options)
+        with pytest.raises(RetryableError):
+            finds_paris(server.address, timeout=0.5)
+        by_name = server.address.replace("127.0.0.1", "localhost")
+        for address, authority in ((server.address, "other-ca"), (by_name, "ca")):
+            with pytest.raises(BadInputError, match="cannot trust the certificate"):
+                finds_paris(address, tls_ca=pem / authority)
 
 
 def test_mutual_tls_from_the_command_line(store, pem, covec):

@@ -85,6 +85,7 @@ def test_hits_carry_titles(ask):
     for hits in (
         ask(lambda m: m.neighbors(10, among=[11, 12])),
         ask(lambda m: m.analogy(13, 14, 15, among=[11, 12])),
+        ask(lambda m: m.predict([13], among=[11, 12])),
     ):
         assert {hit.word: hit.title for hit in hits} == {"11": None, "12": "Mug 12"}
 
@@ -107,3 +108,10 @@ def test_weights_reach_the_model(ask):
     alone = items(ask(lambda m: m.predict([12], 5, exclude=[13])))
     assert items(ask(lambda m: m.predict({12: 1, 13: 0}, 5))) == alone
     assert items(ask(lambda m: m.predict([12, 13], 5))) != alone
+
+
+def test_hits_say_which_items_caused_them(ask):
+    assert not any(hit.because for hit in ask(lambda m: m.predict([12, 13])))
+    hits = ask(lambda m: m.predict([12, 13], 3, explain=True))
+    assert hits[0].because
+    assert {item for hit in hits for item in hit.because} <= {"12", "13"}

@@ -69,6 +69,7 @@ _KINDS = {
     "3cosadd": _Kind("cosine", 3, lambda space, ids: unit(_offsets(space, ids))),
     "gauge-free": _Kind("gauge-free", 3, _offsets),
     "predict": _Kind("next-item", 3, NextItemSpace.queries),
+    "predict-later": _Kind("next-item", 3, NextItemSpace.later_queries),
     "search": _Kind("passages", 1, lambda space, ids: space.queries(ids)),
 }
 

@@ -45,6 +45,7 @@ from covec.model.exact import Matrix
 from covec.model.filters import Selection, Selector
 from covec.model.inference import Inferrer, can_infer
 from covec.model.info import describe
+from covec.model.items.catalog import Catalog
 from covec.model.lazy import lazy
 from covec.model.pooling import Pooler, TokenWeight
 from covec.model.predicting import Predictor, Ranks
@@ -402,6 +403,10 @@ def vocabulary_of(model: Model) -> Vocabulary:
 def next_item_ranks(model: Model, sequences: list[list[str]], *, keep_seen: bool = False) -> Ranks:
     """Where `model.predict` would put each sequence's last item, given the rest."""
     return model._predictor.ranks(sequences, keep_seen)
+
+
+def catalog_of(model: Model) -> Catalog:
+    return model._tables.catalog
 
 
 def documents_of(model: Model) -> DocumentSearcher:

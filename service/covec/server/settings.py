@@ -44,6 +44,8 @@ class Settings(Serving):
     labels: Location | Sequence[Location] | None = None  # each as [NAME=]FILE
     quoting: str | None = None
     columns: str | None = None
+    after: str | None = None  # this and `horizon` are for --check, as evaluate takes them
+    horizon: str | None = None
     check: Sequence[Location] = ()
     read_only: bool = False  # as `explore` is: new indexes go to the local cache
     header: str | Sequence[str] | None = None  # as `quoting`, for the labels and the checks

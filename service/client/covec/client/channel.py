@@ -26,6 +26,10 @@ _TARGET = re.compile(
     re.ASCII,
 )
 
+_REFUSED_CERTIFICATE = re.compile(
+    "CERTIFICATE_VERIFY_FAILED|Hostname Verification|not in peer cert"
+)
+
 _RETRIES = {
     "maxAttempts": 5,
     "initialBackoff": "0.1s",
@@ -129,6 +133,11 @@ def explain(failure: grpc.RpcError, address: str) -> CovecError:
         if not unreached:
             return RetryableError(f"{address} is unavailable: {details}")
         reason = re.sub(r"^\w+: ipv[46]:\S+ (Failed to connect to remote host: )?", "", reason)
+        if _REFUSED_CERTIFICATE.search(reason):  # which no retry will change
+            return BadInputError(
+                f"cannot trust the certificate of {address} ({reason}); "
+                "check its name and dates, or give its authority as --tls-ca"
+            )
         return RetryableError(
             f"cannot reach {address} ({reason}); check that the server runs, and the TLS settings"
         )

@@ -183,6 +183,3 @@ class AdmissionControl:
     def stream(self, method: str) -> Call:
         """A call that lasts as long as its reader likes, so it takes no query's slot."""
         return Call(self, method, self._streams, None)
-
-    def in_thread(self, work: Callable[[], T]) -> Awaitable[T]:
-        return asyncio.get_running_loop().run_in_executor(self.pools.short, work)

@@ -125,7 +125,8 @@ def _read_predict(request: pb.PredictRequest, _: Model) -> tuple[Search, list[An
         ("explain", request.explain),
     )
     terms = len(given[0].items) + len(given[0].exclude)
-    return Search(_predict, "predict", _scope(request, len(given)), options, terms), given
+    kind = "predict-later" if request.horizon == pb.HORIZON_LATER else "predict"
+    return Search(_predict, kind, _scope(request, len(given)), options, terms), given
 
 
 def _predict(model: Model, messages: list[Any], **keywords: Any) -> Sequence[Outcome]:
