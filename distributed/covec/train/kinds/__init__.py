@@ -1,11 +1,12 @@
 """The kinds of corpus. Each has one module here, which says what a job does with it.
 
-To add a kind, write a module with the functions of `Kind`, list it in `_KINDS`, and add its name
-to the choices of `Counting.kind`.
+To add a kind, write a module with the functions of `Kind`, and add its name to the choices of
+`Counting.kind`.
 """
 
 import contextlib
-from typing import Any, Protocol
+import importlib
+from typing import Any, Protocol, cast
 
 from distributed import Client
 
@@ -18,7 +19,6 @@ from covec.store.files import Store
 from covec.store.versions import Version, open_version
 from covec.train.cluster.tasks import Runner
 from covec.train.ingest.given import Corpus
-from covec.train.kinds import documents, sequences, text
 from covec.train.request import Request
 
 
@@ -36,29 +36,31 @@ class Kind(Protocol):
         """The job's stages, up to the version that it publishes. A resumed job calls it again."""
 
 
-_KINDS: dict[str, Kind] = {"text": text, "sequences": sequences, "documents": documents}
+def _load(name: str) -> Kind:
+    """Only when it is needed, as each kind has libraries of its own that are slow to import."""
+    return cast(Kind, importlib.import_module(f"{__name__}.{name}"))
 
 
 def kind_of(request: Request) -> Kind:
-    return _KINDS[request.counting.kind]
+    return _load(request.counting.kind)
 
 
 def kind_asked(command: str, store: Store, corpus: Corpus, chosen: Chosen) -> Kind:
     """The one that the arguments name, or else that of what the job builds on."""
     kind = _kind_implied(command, store, corpus, chosen)
     of_documents = chosen.among(DocumentLayout, Analysis, Removing, Judging)
-    if kind is not documents and (names := [name for name in of_documents if chosen.values[name]]):
+    if kind != "documents" and (names := [name for name in of_documents if chosen.values[name]]):
         fix = "the current version holds none" if command == "update" else "add --kind documents"
         raise BadInputError(f"{flag(names[0])} applies to documents; {fix}")
-    return kind
+    return _load(kind)
 
 
-def _kind_implied(command: str, store: Store, corpus: Corpus, chosen: Chosen) -> Kind:
+def _kind_implied(command: str, store: Store, corpus: Corpus, chosen: Chosen) -> str:
     if "kind" in chosen.values:
-        return _KINDS[Counting(kind=str(chosen.values["kind"])).kind]
+        return Counting(kind=str(chosen.values["kind"])).kind
     with contextlib.suppress(NotFoundError):  # the request will say what is missing
         if command == "update":
-            return _KINDS[open_version(store).counting.kind]
+            return open_version(store).counting.kind
         if not corpus.is_given and command != "plan" and (method := open_counts(store).method):
-            return _KINDS[method.kind]
-    return sequences if "group_by" in chosen.values else text
+            return method.kind
+    return "sequences" if "group_by" in chosen.values else "text"
