@@ -61,8 +61,8 @@ def test_stretches_and_pieces_leave_the_phrases_as_they_are(client, monkeypatch)
     whole = find_phrases(sentences(), client=client)
     monkeypatch.setattr(splitting, "BLOCK_LENGTH", 20_000)
     monkeypatch.setattr(pieces, "PIECE_BLOCKS", 1)
-    monkeypatch.setattr(finding, "STRETCH_TOKENS", 2000)
-    monkeypatch.setattr(finding, "MAX_NOMINEES", 150)
+    monkeypatch.setattr(finding, "SHARD_TOKENS", 2000)
+    monkeypatch.setattr(finding, "MAX_CANDIDATES", 150)
     assert find_phrases(sentences(), client=client) == whole
 
 

@@ -94,7 +94,7 @@ def merge(blocks: Sequence[TokenBlock]) -> TokenBlock:
     used, places = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32)[spellings] - 1
     tables = np.split(places, np.cumsum([len(block.words) for block in blocks[:-1]], dtype=int))
     ids = [renumber(block.ids, table) for block, table in zip(blocks, tables, strict=True)]
-    tallies = (
+    totals = (
         sum(each) for each in zip(*((b.too_long, b.nulls, b.ready) for b in blocks), strict=True)
     )
-    return TokenBlock(np.concatenate(ids), taken(words, used // 2), used % 2 == 1, *tallies)
+    return TokenBlock(np.concatenate(ids), taken(words, used // 2), used % 2 == 1, *totals)

@@ -1,4 +1,4 @@
-"""One spelling for the ways of writing a word that a reader takes to be the same."""
+"""Normalisation: one spelling for the forms of a word that differ only in typography."""
 
 import unicodedata
 from functools import cache

@@ -1,7 +1,7 @@
 """Text and rows to blocks of ids, with no Python loop over a text's tokens.
 
-Text is cut after every ASCII separator, into cells such as "word " and "word\\n", and the distinct
-cells are found. A short ASCII cell is a token already. Only the other distinct cells go to the
+Text is cut after every ASCII separator, into pretokens such as "word " and "word\\n", and the
+distinct ones are found. A short ASCII pretoken is a token already. Only the others go to the
 tokeniser, so that stays the one definition of a token.
 """
 
@@ -39,11 +39,11 @@ Row = str | list[str] | None  # text, ready tokens, or a null
 
 BLOCK_LENGTH = 1 << 20  # characters
 _LEAST_JUDGED = 1000
-_USUAL_SEPARATORS = "\xa0–—’“”"  # as spaces, they leave the cells around them plain ASCII
+_USUAL_SEPARATORS = "\xa0–—’“”"  # as spaces, they leave the pretokens around them plain ASCII
 
 
-def _cells(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
-    """Each cell's place among the distinct cells, and those. A separator is a space a byte."""
+def _pretokens(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
+    """Each pretoken's index among the distinct ones, and those. Separators become spaces."""
     for separator in separators:
         text = text.replace(separator, " " * len(separator.encode()))
     utf8 = text.encode(errors="replace").translate(table) + b" "
@@ -54,22 +54,22 @@ def _cells(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
     return dictionary_of(sliced_strings(utf8, offsets))
 
 
-def _expand(places: Ids, tokens_of_cells: Ids, starts: Ids) -> Ids:
-    """tokens_of_cells[starts[p] : starts[p + 1]] for each p of `places`, end to end."""
+def _expand(places: Ids, expansions: Ids, starts: Ids) -> Ids:
+    """expansions[starts[p] : starts[p + 1]] for each p of `places`, end to end."""
     sizes = np.diff(starts).take(places)
     ends = np.cumsum(sizes, dtype=np.int32)
     shifts = np.repeat(starts[1:].take(places) - ends, sizes)
-    return tokens_of_cells.take(shifts + np.arange(len(shifts), dtype=np.int32))
+    return expansions.take(shifts + np.arange(len(shifts), dtype=np.int32))
 
 
 class Loops(NamedTuple):
-    """The steps that visit every cell. Training has compiled ones; a server has no compiler."""
+    """The steps that visit every pretoken. Training has compiled ones; a server has no compiler."""
 
-    cells: Callable[[str, bytes, str], tuple[Ids, pa.Array]]
+    pretokens: Callable[[str, bytes, str], tuple[Ids, pa.Array]]
     expand: Callable[[Ids, Ids, Ids], Ids]
 
 
-PLAIN_LOOPS = Loops(_cells, _expand)
+PLAIN_LOOPS = Loops(_pretokens, _expand)
 
 
 def split_text(
@@ -179,12 +179,12 @@ def _split(text: str, tokenizer: Tokenizer, loops: Loops) -> TokenBlock:
     if splitter.makes_words and "\u0338" in text:  # the only mark that joins a separator
         text = unicodedata.normalize("NFC", text)
     table = _byte_table(splitter, tokenizer.lowers_case and not tokenizer.counts_capitals)
-    places, cells = loops.cells(text, table, _USUAL_SEPARATORS if tokenizer.makes_words else "")
-    tokens_of_cells, starts, too_long = _read_cells(cells, tokenizer)
-    dropped = int(too_long[places].sum()) if too_long.any() else 0
-    return replace(
-        tokens_of_cells, ids=loops.expand(places, tokens_of_cells.ids, starts), too_long=dropped
+    places, pretokens = loops.pretokens(
+        text, table, _USUAL_SEPARATORS if tokenizer.makes_words else ""
     )
+    expansions, starts, too_long = _read_pretokens(pretokens, tokenizer)
+    dropped = int(too_long[places].sum()) if too_long.any() else 0
+    return replace(expansions, ids=loops.expand(places, expansions.ids, starts), too_long=dropped)
 
 
 def _split_by_lines(text: str, tokenizer: Tokenizer) -> TokenBlock:
@@ -192,10 +192,10 @@ def _split_by_lines(text: str, tokenizer: Tokenizer) -> TokenBlock:
     return _numbered_block(list(chain.from_iterable([*line, ""] for line in lines))[:-1], tokenizer)
 
 
-def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids, Ids]:
-    """A block, of whose ids cell i stands for [starts[i], starts[i + 1]); starts; how many
-    tokens each cell drops for their length."""
-    codes, offsets = string_parts(cells)
+def _read_pretokens(pretokens: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids, Ids]:
+    """A block, of whose ids pretoken i stands for [starts[i], starts[i + 1]); starts; how many
+    tokens each pretoken drops for their length."""
+    codes, offsets = string_parts(pretokens)
     lengths = np.diff(offsets) - 1
     ends_line = codes[offsets[1:] - 1] == ord("\n")
     is_complex = lengths > MAX_TOKEN_LENGTH
@@ -203,15 +203,15 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
         is_complex[np.searchsorted(offsets, np.flatnonzero(codes > 127), side="right") - 1] = True
     is_token = (lengths > 0) & ~is_complex
 
-    complex_cells = np.flatnonzero(is_complex)
+    complex_places = np.flatnonzero(is_complex)
     utf8 = codes.tobytes()
-    spans = zip(offsets[complex_cells].tolist(), offsets[complex_cells + 1].tolist(), strict=True)
+    spans = zip(offsets[complex_places].tolist(), offsets[complex_places + 1].tolist(), strict=True)
     # Case is lowered last, once the capitals have been seen.
     lowers_last = tokenizer.lowers_case and tokenizer.counts_capitals
     read = tokenizer.splitter.cased_tokens if lowers_last else tokenizer.splitter.tokens
     found = [read(utf8[start:stop].decode()) for start, stop in spans]
-    owners = np.repeat(complex_cells, np.fromiter(map(len, found), int))
-    if tokenizer.segments:  # a cell is a whole paragraph, so most of the tokens are repeats
+    owners = np.repeat(complex_places, np.fromiter(map(len, found), int))
+    if tokenizer.segments:  # a pretoken is a whole paragraph, so most of the tokens are repeats
         written, places = numbered(chain.from_iterable(found))
     else:
         written, places = list(chain.from_iterable(found)), np.arange(len(owners), dtype=np.int32)
@@ -220,17 +220,19 @@ def _read_cells(cells: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlock, Ids,
     fits = is_short[places]
 
     mask = pa.py_buffer(np.packbits(is_token, bitorder="little"))
-    plain = cells.filter(pa.Array.from_buffers(pa.bool_(), len(cells), [None, mask]))
+    plain = pretokens.filter(pa.Array.from_buffers(pa.bool_(), len(pretokens), [None, mask]))
     plain = pc.ascii_rtrim(plain, " \n")
     initials = pa.concat_arrays([plain, string_array([t[0] for t in compress(written, is_short)])])
     plain = pc.ascii_lower(plain) if lowers_last else plain
     words = pa.concat_arrays([plain, string_array(list(compress(tokens, is_short)))])
-    cell_of = np.concatenate([np.flatnonzero(is_token), owners[fits], np.flatnonzero(ends_line)])
-    ids = np.full(len(cell_of), LINE_END, np.int32)
+    pretoken_of = np.concatenate(
+        [np.flatnonzero(is_token), owners[fits], np.flatnonzero(ends_line)]
+    )
+    ids = np.full(len(pretoken_of), LINE_END, np.int32)
     complex_ids = (len(plain) - 1 + np.cumsum(is_short))[places[fits]]
     ids[: len(plain) + len(complex_ids)] = np.append(np.arange(len(plain)), complex_ids)
-    starts = np.zeros(len(cells) + 1, np.int32)
-    np.cumsum(np.bincount(cell_of, minlength=len(cells)), out=starts[1:])
-    too_long = np.bincount(owners[~fits], minlength=len(cells)).astype(np.int32)
-    ids = ids[np.argsort(cell_of, kind="stable")]
+    starts = np.zeros(len(pretokens) + 1, np.int32)
+    np.cumsum(np.bincount(pretoken_of, minlength=len(pretokens)), out=starts[1:])
+    too_long = np.bincount(owners[~fits], minlength=len(pretokens)).astype(np.int32)
+    ids = ids[np.argsort(pretoken_of, kind="stable")]
     return TokenBlock(ids, words, _capitalised(initials, tokenizer)), starts, too_long

@@ -43,7 +43,7 @@ def _head(codes: Bytes, start: int, length: int) -> np.uint64:
 
 @kernel
 def _cut(utf8: Bytes, table: Bytes, separators: NDArray[np.int64]) -> tuple[Bytes, Ids]:
-    """The translated text, and the edges of its cells. A separator is its bytes and its length."""
+    """The translated text and its pretokens' edges. A separator is its bytes and its length."""
     codes, edges = np.zeros(len(utf8) + _PADDING, np.uint8), np.empty(len(utf8) + 2, np.int32)
     size = len(utf8)
     for at in range(size):
@@ -57,28 +57,28 @@ def _cut(utf8: Bytes, table: Bytes, separators: NDArray[np.int64]) -> tuple[Byte
                     if np.int64(_head(codes, at, length)) == separators[each, 0]:
                         for inner in range(at, at + length):
                             codes[inner] = _SPACE
-    edges[0], cells = 0, np.uint64(1)
+    edges[0], pretokens = 0, np.uint64(1)
     for at in range(size + 1):
-        edges[cells] = at + 1  # a branch here would be mispredicted at most words
-        cells += np.uint64((codes[at] == _SPACE) | (codes[at] == _LINE_FEED))
-    return codes, edges[:cells]
+        edges[pretokens] = at + 1  # a branch here would be mispredicted at most words
+        pretokens += np.uint64((codes[at] == _SPACE) | (codes[at] == _LINE_FEED))
+    return codes, edges[:pretokens]
 
 
 @kernel
 def _distinct(codes: Bytes, edges: Ids) -> tuple[Ids, Bytes, Ids]:
-    """Each cell's place among the distinct ones, and their bytes and edges.
+    """Each pretoken's place among the distinct ones, and their bytes and edges.
 
-    Only a cell's last byte ends one, so cells that agree as far as one of them goes are equal.
+    A separator is always the last byte, so two that agree as far as one of them goes are equal.
     """
-    cells, size = len(edges) - 1, 2
-    while size < cells * 3 // 2 + 1:
+    pretokens, size = len(edges) - 1, 2
+    while size < pretokens * 3 // 2 + 1:
         size *= 2
     slots, mask = np.zeros(size, np.uint32), np.uint64(size - 1)  # 0, or a place + 1
-    places, heads = np.empty(cells, np.int32), np.empty(cells + 1, np.uint64)
-    held, held_edges = np.empty(len(codes) + _PADDING, np.uint8), np.empty(cells + 1, np.int32)
+    places, heads = np.empty(pretokens, np.int32), np.empty(pretokens + 1, np.uint64)
+    held, held_edges = np.empty(len(codes) + _PADDING, np.uint8), np.empty(pretokens + 1, np.int32)
     held_edges[0] = found = 0
-    for cell in range(cells):
-        start, length = edges[cell], edges[cell + 1] - edges[cell]
+    for pretoken in range(pretokens):
+        start, length = edges[pretoken], edges[pretoken + 1] - edges[pretoken]
         head = _head(codes, start, length)
         state = head * _MULTIPLIER
         for at in range(8, length, 8):
@@ -102,11 +102,11 @@ def _distinct(codes: Bytes, edges: Ids) -> tuple[Ids, Bytes, Ids]:
             found += 1
             slots[slot], heads[found] = found, head
             held_edges[found] = held_edges[found - 1] + length
-        places[cell] = slots[slot] - 1
+        places[pretoken] = slots[slot] - 1
     return places, held[: held_edges[found]], held_edges[: found + 1]
 
 
-def _cells(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
+def _pretokens(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
     spellings = [
         (int.from_bytes(each, "little"), len(each)) for each in map(str.encode, separators)
     ]
@@ -118,13 +118,13 @@ def _cells(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]:
 
 
 @kernel
-def _expand(places: Ids, meanings: Ids, starts: Ids) -> Ids:
+def _expand(places: Ids, expansions: Ids, starts: Ids) -> Ids:
     total = 0
     for place in places.view(np.uint32):
         total += starts[place + 1] - starts[place]
-    ids, padded = np.empty(total + 1, np.int32), np.empty(len(meanings) + 1, np.int32)
-    for at in range(len(meanings)):
-        padded[at] = meanings[at]
+    ids, padded = np.empty(total + 1, np.int32), np.empty(len(expansions) + 1, np.int32)
+    for at in range(len(expansions)):
+        padded[at] = expansions[at]
     filled = 0
     for place in places.view(np.uint32):
         start, size = starts[place], starts[place + 1] - starts[place]
@@ -136,4 +136,4 @@ def _expand(places: Ids, meanings: Ids, starts: Ids) -> Ids:
     return ids[:total]
 
 
-COMPILED_LOOPS = Loops(_cells, _expand)
+COMPILED_LOOPS = Loops(_pretokens, _expand)

@@ -58,12 +58,12 @@ def save_tokens(store: Store, tokens_id: str, parts: Iterable[Tokens]) -> Tokens
 
 
 def outline(manifest: Tokens) -> Tokens:
-    """Without its pieces, which are most of what a driver would hold."""
+    """The manifest without its pieces, which are most of what a driver would hold."""
     return replace(manifest, pieces=())
 
 
 def kept_outlines(store: Store, names: Iterable[str]) -> dict[str, Tokens]:
-    """Of those tokens that are complete. One listing saves a request for each of the others."""
+    """The outlines of those that are complete. One listing saves a request for each other."""
     begun = set(store.names("tokens"))
     manifests = ((name, store.find(manifest_key(name), Tokens)) for name in names if name in begun)
     return {name: outline(manifest) for name, manifest in manifests if manifest}

@@ -1,6 +1,6 @@
 """Finding phrases in kept tokens.
 
-ngrams counts runs of words, choosing says which are phrases, finding runs both on the cluster,
+ngrams counts word n-grams, choosing says which are phrases, finding runs both on the cluster,
 and rejoining writes the tokens again with the phrases joined.
 """
 

@@ -1,7 +1,7 @@
-"""Finds the phrases of kept tokens in two passes, each a task for a stretch of the corpus.
+"""Finds the phrases of kept tokens in two passes, each a task for a shard of the corpus.
 
-The first pass nominates the runs of words that are repeated within a stretch. A run that occurs
-more than twice for each stretch must be among them. The second counts the nominees everywhere.
+The first pass takes as candidates the n-grams that are repeated within a shard. One that occurs
+more than twice for each shard must be among them. The second counts the candidates everywhere.
 No size here follows from the cluster, so the result does not either.
 """
 
@@ -27,26 +27,26 @@ from covec.text.tokenizer import Tokenizer
 from covec.train.cluster.tasks import Runner, batched
 from covec.train.counting.vocabulary import build_vocabulary, word_ids_of
 from covec.train.phrases import Phrase, ngrams
-from covec.train.phrases.choosing import Evidence, choose
+from covec.train.phrases.choosing import NgramCounts, choose
 from covec.train.phrases.ngrams import BREAK, Ids, Ngrams
 
 # Together these bound a task's memory, whatever the corpus's size.
-STRETCH_TOKENS = 2_000_000  # and the rest of a piece
-MAX_NOMINEES = 500_000  # the commonest; English has 150,000 runs that occur once in a million
-_MAX_WORDS = 300_000
+SHARD_TOKENS = 2_000_000  # and the rest of a piece
+MAX_CANDIDATES = 500_000  # the commonest; English has 150,000 n-grams that occur once in a million
+_MAX_VOCABULARY = 300_000
 
-_UNNOTICED = 2  # the most occurrences in a stretch that nominate nothing
+_MAX_MISSED = 2  # the most occurrences in a shard that make no candidate
 
 
 @dataclass(frozen=True)
-class _Nominees:
+class _Candidates:
     rows: ArrayRef
-    counts: ArrayRef  # of occurrences beyond those that a stretch may have unnoticed
+    counts: ArrayRef  # of occurrences beyond those that a shard may have missed
 
 
-def _stretches(pieces: list[Piece]) -> list[list[Piece]]:
+def _shards(pieces: list[Piece]) -> list[list[Piece]]:
     starts = itertools.accumulate((piece.ids.length - piece.lines for piece in pieces), initial=0)
-    groups = itertools.groupby(pieces, lambda _: next(starts) // STRETCH_TOKENS)
+    groups = itertools.groupby(pieces, lambda _: next(starts) // SHARD_TOKENS)
     return [list(group) for _, group in groups]
 
 
@@ -64,25 +64,29 @@ def _load(store: Store, pieces: list[Piece], words: ArrayRef) -> tuple[Ids, Flag
     return np.concatenate([*tokens, end]), np.concatenate([*capitalised, [False]])
 
 
-def _write(store: Store, folder: str, runs: Ngrams) -> _Nominees:
+def _write(store: Store, folder: str, runs: Ngrams) -> _Candidates:
     prefix = f"{folder}/{unique_name()}"
-    return _Nominees(
+    return _Candidates(
         write_array(store, f"{prefix}/rows", runs.rows),
         write_array(store, f"{prefix}/counts", runs.counts),
     )
 
 
-def _nominate(store: Store, folder: str, pieces: list[Piece], words: ArrayRef) -> _Nominees:
-    runs = ngrams.repeated(_load(store, pieces, words)[0], words.length, _UNNOTICED + 1)
-    runs = Ngrams(runs.rows, runs.counts - _UNNOTICED)
-    return _write(store, folder, ngrams.commonest(runs, MAX_NOMINEES))
+def _find_candidates(
+    store: Store, folder: str, pieces: list[Piece], words: ArrayRef
+) -> _Candidates:
+    runs = ngrams.repeated(_load(store, pieces, words)[0], words.length, _MAX_MISSED + 1)
+    runs = Ngrams(runs.rows, runs.counts - _MAX_MISSED)
+    return _write(store, folder, ngrams.commonest(runs, MAX_CANDIDATES))
 
 
-def _unite_nominees(store: Store, folder: str, parts: list[_Nominees], least: int) -> _Nominees:
+def _merge_candidates(
+    store: Store, folder: str, parts: list[_Candidates], least: int
+) -> _Candidates:
     read = [Ngrams(read_array(store, part.rows), read_array(store, part.counts)) for part in parts]
-    rows, counts = ngrams.united(read)
+    rows, counts = ngrams.merged(read)
     runs = Ngrams(rows[counts >= least], counts[counts >= least])
-    return _write(store, folder, ngrams.commonest(runs, MAX_NOMINEES))
+    return _write(store, folder, ngrams.commonest(runs, MAX_CANDIDATES))
 
 
 def _recount(
@@ -98,29 +102,29 @@ def find_phrases(
     """Best first. Each occurs `min_count` times, and about once in a million tokens, or more."""
     store, folder = runner.store, f"{runner.scratch}/phrases"
     pieces, tokens = list(pieces_of(store, sources)), sum(source.tokens for source in sources)
-    stretches = _stretches(pieces)
-    least = max(min_count, _UNNOTICED * (tokens // STRETCH_TOKENS + 1) + 1)
+    shards = _shards(pieces)
+    least = max(min_count, _MAX_MISSED * (tokens // SHARD_TOKENS + 1) + 1)
     with runner.progress.stage("phrases"):
-        frequent = Counting(min_count=least, max_vocab=_MAX_WORDS)
+        frequent = Counting(min_count=least, max_vocab=_MAX_VOCABULARY)
         vocabulary = build_vocabulary(runner, folder, pieces, frequent, None)
         words = vocabulary.words
-        parts = runner.run_once(_nominate, [(folder, each, words) for each in stretches])
-        while True:  # a single part too, as uniting puts the rows in order
-            batches = batched(parts, lambda part: part.rows.length, 3 * MAX_NOMINEES)
-            needed = least - _UNNOTICED * len(stretches) if len(batches) == 1 else 0
-            parts = runner.run_once(_unite_nominees, [(folder, each, needed) for each in batches])
+        parts = runner.run_once(_find_candidates, [(folder, each, words) for each in shards])
+        while True:  # a single part too, as merging puts the rows in order
+            batches = batched(parts, lambda part: part.rows.length, 3 * MAX_CANDIDATES)
+            needed = least - _MAX_MISSED * len(shards) if len(batches) == 1 else 0
+            parts = runner.run_once(_merge_candidates, [(folder, each, needed) for each in batches])
             if len(parts) == 1:
                 break
         rows = parts[0].rows
         counts = np.zeros((rows.length, 2), np.int64)
-        for part in runner.each_once(_recount, [(folder, each, words, rows) for each in stretches]):
+        for part in runner.each_once(_recount, [(folder, each, words, rows) for each in shards]):
             counts += read_array(store, part)
         enough = counts[:, 0] >= least
-        evidence = Evidence(
+        counted = NgramCounts(
             read_array(store, words).tolist(),
             read_array(store, vocabulary.frequencies),
             tokens,
             read_array(store, rows)[enough],
             *counts[enough].T,
         )
-        return choose(evidence, are_ids=not tokenizer.makes_words)
+        return choose(counted, are_ids=not tokenizer.makes_words)

@@ -1,4 +1,4 @@
-"""Counts runs of words in an array of word ids, which holds BREAK where no run may go on."""
+"""Counts word n-grams in an array of word ids, where none may cross a BREAK."""
 
 from typing import NamedTuple
 
@@ -7,20 +7,20 @@ from numpy.typing import NDArray
 
 from covec.train.compiling import kernel
 
-LONGEST = 5  # words
+MAX_WORDS = 5  # words
 BREAK = -1
 
 Ids = NDArray[np.int32]
 Keys = NDArray[np.uint64]
-Tally = NDArray[np.int64]
+Frequencies = NDArray[np.int64]
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BUCKET_SHIFT = np.uint64(44)  # leaves a million buckets
 
 
 class Ngrams(NamedTuple):
-    rows: Ids  # (n, LONGEST): word ids, padded with BREAK
-    counts: Tally
+    rows: Ids  # (n, MAX_WORDS): word ids, padded with BREAK
+    counts: Frequencies
 
 
 @kernel
@@ -40,40 +40,40 @@ def keys_of(rows: Ids) -> Keys:
 
 
 @kernel
-def _lengthen(following: Ids, starts: Ids, edges: Ids, least: int, words: int) -> tuple[Ids, Ids]:
+def _extend(following: Ids, starts: Ids, edges: Ids, least: int, words: int) -> tuple[Ids, Ids]:
     """From runs to those one word longer that occur `least` times.
 
     Run r occurs at starts[edges[r] : edges[r + 1]], and `following` is the word after each.
     """
     longer, new_edges = np.empty_like(starts), np.zeros(len(starts) // least + 1, np.int32)
-    tally, cursors = np.zeros(words + 1, np.int32), np.zeros(words, np.int32)
+    occurrences, cursors = np.zeros(words + 1, np.int32), np.zeros(words, np.int32)
     found = 0
     for run in range(len(edges) - 1):
         for at in range(edges[run], edges[run + 1]):
-            tally[following[at]] += 1  # BREAK indexes the last entry
+            occurrences[following[at]] += 1  # BREAK indexes the last entry
         for at in range(edges[run], edges[run + 1]):
             word = following[at]
-            if word != BREAK and tally[word] >= least:
+            if word != BREAK and occurrences[word] >= least:
                 cursors[word] = new_edges[found]
-                new_edges[found + 1] = new_edges[found] + tally[word]
+                new_edges[found + 1] = new_edges[found] + occurrences[word]
                 found += 1
-                tally[word] = -1  # it has its room
-            if tally[word] < 0:
+                occurrences[word] = -1  # it has its room
+            if occurrences[word] < 0:
                 longer[cursors[word]] = starts[at]
                 cursors[word] += 1
         for at in range(edges[run], edges[run + 1]):
-            tally[following[at]] = 0
+            occurrences[following[at]] = 0
     return longer[: new_edges[found]], new_edges[: found + 1]
 
 
 def repeated(tokens: Ids, words: int, least: int) -> Ngrams:
-    """Every run of 2 to LONGEST words that occurs `least` times. `tokens` ends with BREAK."""
+    """Every run of 2 to MAX_WORDS words that occurs `least` times. `tokens` ends with BREAK."""
     starts, edges = np.arange(len(tokens), dtype=np.int32), np.array([0, len(tokens)], np.int32)
     found = []
-    for length in range(1, LONGEST + 1):
-        starts, edges = _lengthen(tokens[length - 1 :][starts], starts, edges, least, words)
+    for length in range(1, MAX_WORDS + 1):
+        starts, edges = _extend(tokens[length - 1 :][starts], starts, edges, least, words)
         if length > 1:
-            rows = np.full((len(edges) - 1, LONGEST), BREAK, np.int32)
+            rows = np.full((len(edges) - 1, MAX_WORDS), BREAK, np.int32)
             rows[:, :length] = tokens[starts[edges[:-1], None] + np.arange(length)]
             found.append(Ngrams(rows, np.diff(edges).astype(np.int64)))
     return _concatenated(found)
@@ -83,7 +83,7 @@ def _concatenated(parts: list[Ngrams]) -> Ngrams:
     return Ngrams(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def united(parts: list[Ngrams]) -> Ngrams:
+def merged(parts: list[Ngrams]) -> Ngrams:
     """Each run once, in order of key."""
     rows, counts = _concatenated(parts)
     _, firsts, places = np.unique(keys_of(rows), return_index=True, return_inverse=True)
@@ -99,7 +99,7 @@ def commonest(runs: Ngrams, limit: int) -> Ngrams:
 
 
 @kernel
-def _recount(tokens: Ids, capitalised: NDArray[np.bool_], keys: Keys, buckets: Ids) -> Tally:
+def _recount(tokens: Ids, capitalised: NDArray[np.bool_], keys: Keys, buckets: Ids) -> Frequencies:
     counts = np.zeros((len(keys), 2), np.int64)
     for start in range(len(tokens)):
         key, last = _extended(np.uint64(0), tokens[start]), start + 1
@@ -117,7 +117,7 @@ def _recount(tokens: Ids, capitalised: NDArray[np.bool_], keys: Keys, buckets: I
     return counts
 
 
-def recount(tokens: Ids, capitalised: NDArray[np.bool_], rows: Ids) -> Tally:
+def recount(tokens: Ids, capitalised: NDArray[np.bool_], rows: Ids) -> Frequencies:
     """(n, 2): how often each run occurs, and how often with a capital at each end.
 
     The rows are in order of key, and hold the beginnings of each as rows too.
