@@ -40,7 +40,7 @@ def write(path, lines):
 
 @given(st.lists(st.integers(-1, 2), max_size=60), st.integers(1, 3))
 def test_runs_are_counted_as_a_counter_would(ids, least):
-    sizes = range(2, ngrams.LONGEST + 1)
+    sizes = range(2, ngrams.MAX_WORDS + 1)
     every = [(at, tuple(ids[at : at + n])) for n in sizes for at in range(len(ids) - n + 1)]
     counts = Counter(run for _, run in every if -1 not in run)
     names = Counter(run for at, run in every if at % 3 and (at + len(run) - 1) % 3)
