@@ -5,6 +5,7 @@ import itertools
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
@@ -50,6 +51,11 @@ def _origin(model: Any) -> dict[str, str]:
     return {"version": str(found.version), "space": found.space}
 
 
+def _details(model: Any) -> list[str]:
+    """The fields of a `Hit` that are worth a column for this model."""
+    return ["title"] if model.info()["settings"].get("scoring", {}).get("catalog") else []
+
+
 def _queries_worth_an_index(target: str, model: Any, search: Search) -> float:
     from covec.store.sets import read_set
     from covec.store.versions import parse_target
@@ -70,7 +76,9 @@ def write_neighbors(target: str, model: Any, search: Search, out: str, as_json: 
     from covec.formats.rankings import writing_rankings
 
     model.neighbors_batch([], **search)  # which refuses a bad filter before any work
-    with writing_rankings(out, {"word": pa.string()}, "neighbor", _origin(model)) as write:
+    with writing_rankings(
+        out, {"word": pa.string()}, "neighbor", _origin(model), _details(model)
+    ) as write:
         if hasattr(model, "words"):
             words = model.words
         else:
@@ -88,7 +96,7 @@ def write_neighbors(target: str, model: Any, search: Search, out: str, as_json: 
 
 
 class Asked(NamedTuple):
-    histories: Iterable[tuple[str, list[str]]]  # each with its group
+    histories: Iterable[tuple[str, list[Any]]]  # each with its group; an item may have its weight
     has_groups: bool = False
 
 
@@ -98,8 +106,13 @@ class _Answers(NamedTuple):
     predictions: list["Prediction"]
 
 
-def read_asked(target: str, names: Sequence[str], out: str | None, chosen: Chosen) -> Asked:
-    """A history for each line or row of files, or for each group of a log: its latest session."""
+def read_asked(
+    target: str, names: Sequence[str], out: str | None, chosen: Chosen, *, whole_groups: bool
+) -> Asked:
+    """A history for each line or row of files, or for each group of a log.
+
+    That is the group's latest session, or with `whole_groups` all its events.
+    """
     from covec.events.histories import events_of, read_histories
     from covec.io.rows import find_inputs
     from covec.store.versions import open_target
@@ -107,11 +120,19 @@ def read_asked(target: str, names: Sequence[str], out: str | None, chosen: Chose
     files = find_inputs(names, out)
     counts = None if target.startswith("grpc://") else open_target(target).find_counts()
     events = events_of(files, chosen, counts.method.events if counts and counts.method else None)
-    histories = read_histories(files, chosen.over(Reading()), events)
-    if not events.is_log:
-        return Asked(histories)
-    by_group = itertools.groupby(histories, key=lambda session: session.group)
-    return Asked((list(sessions)[-1] for _, sessions in by_group), has_groups=True)
+    events = replace(events, session_gap=None) if whole_groups else events
+    sessions = read_histories(files, chosen.over(Reading()), events)
+    if events.is_log:
+        by_group = itertools.groupby(sessions, key=lambda session: session.group)
+        sessions = (list(own)[-1] for _, own in by_group)
+    histories = (
+        (
+            each.group,
+            list(zip(each.items, each.weights, strict=True)) if each.weights else each.items,
+        )
+        for each in sessions
+    )
+    return Asked(histories, has_groups=events.is_log)
 
 
 def write_predictions(
@@ -121,7 +142,7 @@ def write_predictions(
     model.predict_batch([], **search)  # which refuses a bad filter before any work
     count = popular = unknown = 0
     worth_an_index = _queries_worth_an_index(target, model, search)
-    output = _printing(asked, as_json) if out is None else _writing(asked, out, model)
+    output = _printing(asked, as_json) if out is None else _writing(asked, out, model, search)
     with output as write, progress_bar(None, "history") as bar:
         for batch in _batches((each, search["k"] + len(each[1])) for each in asked.histories):
             if count <= worth_an_index < count + len(batch):
@@ -145,7 +166,9 @@ def write_predictions(
 
 
 @contextlib.contextmanager
-def _writing(asked: Asked, out: str, model: Any) -> Iterator[Callable[[_Answers], None]]:
+def _writing(
+    asked: Asked, out: str, model: Any, search: Search
+) -> Iterator[Callable[[_Answers], None]]:
     import pyarrow as pa
 
     from covec.formats.rankings import writing_rankings
@@ -159,7 +182,8 @@ def _writing(asked: Asked, out: str, model: Any) -> Iterator[Callable[[_Answers]
         described = {"history": answers.numbers, "group": answers.groups, "popular": popular}
         write_rows(answers.predictions, described)
 
-    with writing_rankings(out, columns, "item", _origin(model)) as write_rows:
+    details = _details(model) + ["because"] * search["explain"]
+    with writing_rankings(out, columns, "item", _origin(model), details) as write_rows:
         yield write
 
 

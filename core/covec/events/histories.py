@@ -30,11 +30,11 @@ def events_of(files: Sequence[FoundFile], chosen: Chosen, usual: Events | None) 
 
 
 def read_histories(
-    files: Sequence[FoundFile], reading: Reading, events: Events
+    files: Sequence[FoundFile], reading: Reading, events: Events, after: str | None = None
 ) -> Iterator[Session]:
     """A log's sessions; or else every line or row, empty ones too, with no group."""
     if events.is_log:
-        yield from stream_sessions([found.address for found in files], events, reading)
+        yield from stream_sessions([found.address for found in files], events, reading, after)
         return
     for found in files:
         with open_file(found.address, reading) as file:

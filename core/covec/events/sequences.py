@@ -12,6 +12,7 @@ import pyarrow as pa
 from covec.events.cells import values_of
 from covec.events.frames import frame_events
 from covec.events.ids import hashes
+from covec.events.moments import Moment, moment_of
 from covec.events.ordering import Timeline, sequence_starts, sorting_order
 from covec.events.parsing import EventBatch, file_events
 from covec.events.survey import Clock, Survey
@@ -23,12 +24,15 @@ from covec.settings.reading import Reading
 
 _EVENTS_AT_ONCE = 1 << 20
 _PARTS = 256
-_COLUMNS = ["group", "item", "key", "row", "whole", "nanos", "shifts"]
+_COLUMNS = ["group", "item", "key", "row", "whole", "nanos", "shifts", "weight"]
 
 
 class Session(NamedTuple):
     group: str
     items: list[str]  # oldest first
+    weights: list[float] | None = None  # for each item, in a log with weights
+    times: list[int] | None = None  # their whole parts, in a log with times
+    earlier: int = 0  # how many of its events are before the time that was given
 
 
 def read_sessions(log: Any, settings: Events, reading: Reading | None = None) -> list[Session]:
@@ -40,7 +44,7 @@ def read_sessions(log: Any, settings: Events, reading: Reading | None = None) ->
 
 
 def stream_sessions(
-    log: Any, settings: Events, reading: Reading | None = None
+    log: Any, settings: Events, reading: Reading | None = None, after: str | None = None
 ) -> Iterator[Session]:
     """As `read_sessions`, in bounded memory. A large log waits in a temporary file, and its groups
     come in several sorted stretches. A group's sessions come together, oldest first."""
@@ -54,11 +58,12 @@ def stream_sessions(
         if not survey.events:
             return
         clock = Clock.of(survey, settings)
+        moment = None if after is None else moment_of(after, "--after", survey, clock)
         edges = np.linspace(0, _PARTS, min(len(runs), _PARTS) + 1).astype(int)
         for first, stop in itertools.pairwise(edges):
             parts = [table for run in runs for table in _read_back(file, run[first : stop + 1])]
             if (events := pa.concat_tables(parts)).num_rows:
-                yield from _sessions(events, clock)
+                yield from _sessions(events, clock, moment)
 
 
 def _batches(log: Any, settings: Events, reading: Reading) -> Iterator[EventBatch]:
@@ -88,7 +93,9 @@ def _spill(batches: list[EventBatch], first_row: int, file: IO[bytes]) -> list[i
     items = pa.chunked_array([batch.items for batch in batches], pa.string()).combine_chunks()
     times = map(np.concatenate, zip(*(batch.times[:3] for batch in batches), strict=True))
     keys, rows = hashes(groups), np.arange(first_row, first_row + len(groups))
-    table = pa.table([groups, items, keys, rows, *times], names=_COLUMNS)
+    weights = [batch.weights for batch in batches if batch.weights is not None]
+    columns = [groups, items, keys, rows, *times, *([np.concatenate(weights)] if weights else [])]
+    table = pa.table(columns, names=_COLUMNS[: len(columns)])
     parts = (keys % _PARTS).astype(np.uint8)
     table, edges, start = table.take(np.argsort(parts, kind="stable")), [file.tell()], 0
     for length in np.bincount(parts, minlength=_PARTS):
@@ -105,17 +112,26 @@ def _read_back(file: IO[bytes], edges: list[int]) -> Iterator[pa.Table]:
         yield pa.ipc.open_stream(file.read(stop - start)).read_all()
 
 
-def _sessions(table: pa.Table, clock: Clock) -> list[Session]:
+def _sessions(table: pa.Table, clock: Clock, moment: Moment | None) -> list[Session]:
     groups, items, *numbers = (column.combine_chunks() for column in table.columns)
-    keys, rows, whole, nanos, shifts = map(values_of, numbers)
+    keys, rows, whole, nanos, shifts, *weighed = map(values_of, numbers)
     items = items.dictionary_encode()
     whole = rows if clock.by_rows else clock.settled(whole, shifts, 0)
     events = Timeline(values_of(items.indices), keys, whole, nanos)
-    order = sorting_order(events.keys(hashes(items.dictionary)))
+    # The bits of positive floats sort as those do.
+    by_weight = [each.view(np.int32).astype(np.int64) for each in weighed]
+    order = sorting_order([*events.keys(hashes(items.dictionary)), *by_weight])
     events = events.take(order)
     edges = [0, *sequence_starts(events, clock.gap).tolist(), len(order)]
     ordered = values_of(items.dictionary)[events.items].tolist()
+    weights = weighed[0][order].tolist() if weighed else None
+    times = None if clock.by_rows else events.whole.tolist()
+    is_earlier = moment.follows(events.whole, events.nanos) if moment else np.zeros(len(order))
+    earlier = np.add.reduceat(is_earlier.astype(np.int64), edges[:-1]).tolist()
     names = groups.take(order[edges[:-1]]).to_pylist()
-    spans = zip(names, itertools.pairwise(edges), strict=True)
-    sessions = (Session(name, ordered[start:stop]) for name, (start, stop) in spans)
+    spans = itertools.starmap(slice, itertools.pairwise(edges))
+    sessions = (
+        Session(name, ordered[span], weights and weights[span], times and times[span], count)
+        for name, span, count in zip(names, spans, earlier, strict=True)
+    )
     return sorted(sessions, key=lambda session: session.group)

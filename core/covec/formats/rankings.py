@@ -12,6 +12,11 @@ from covec.formats.results import writing_table
 # The answers to some queries, and for each query the values of the columns that describe it.
 WriteAnswers = Callable[[Sequence[Hits], Mapping[str, Sequence[object]]], None]
 
+_DETAILS: dict[str, Callable[[Hit], str | None]] = {
+    "title": lambda hit: hit.title,
+    "because": lambda hit: "|".join(hit.because) or None,
+}
+
 
 @contextlib.contextmanager
 def writing_rankings(
@@ -19,9 +24,14 @@ def writing_rankings(
     query_columns: Mapping[str, pa.DataType],
     hit_column: str,
     origin: Mapping[str, str],
+    details: Sequence[str] = (),
 ) -> Iterator[WriteAnswers]:
-    """A query that has no hit still has a row, with nulls for the rank, the hit and its score."""
+    """A query that has no hit still has a row, with nulls for the rank, the hit and its score.
+
+    `details` may name a hit's `title` and `because`, whose items are parted by |.
+    """
     hit_columns = {"rank": pa.int32(), hit_column: pa.string(), "score": pa.float32()}
+    hit_columns |= dict.fromkeys(details, pa.string())
     schema = pa.schema({**query_columns, **hit_columns}, dict(origin))
 
     def write(answers: Sequence[Hits], described: Mapping[str, Sequence[object]]) -> None:
@@ -33,6 +43,8 @@ def writing_rankings(
             [hit and hit.word for hits in filled for hit in hits],
             [hit and hit.score for hits in filled for hit in hits],
         ]
+        for name in details:
+            columns.append([hit and _DETAILS[name](hit) for hits in filled for hit in hits])
         write_batch(pa.record_batch(columns, schema=schema))
 
     with writing_table(address, schema) as write_batch:

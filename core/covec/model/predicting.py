@@ -5,14 +5,14 @@ Without an index every item is scored.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covec.contract.answers import Hit, Horizon, Prediction
-from covec.contract.arguments import listed_keys
 from covec.contract.errors import BadInputError
-from covec.contract.histories import WeightedHistory
+from covec.contract.histories import WeightedHistory, checked_history
 from covec.model.cancellation import check_cancelled
 from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix
 from covec.model.filters import Selection
@@ -44,7 +44,7 @@ class _History(NamedTuple):
 
 
 class Ranks(NamedTuple):
-    """Where each sequence's last item stands among all items, from 1. 0 if it cannot be given."""
+    """Where each history's next item stands among all items, from 1. 0 if it cannot be given."""
 
     predicted: Ids
     popular: Ids
@@ -98,7 +98,7 @@ class Predictor:
 
     def warm(self) -> None:
         if "next-item" in self._tables.space_names:
-            _ = self._popular_order, self._tables.titles
+            _ = self._popular_order, self._is_blank, self._tables.titles
             if attributes := self._scorer.attributes:
                 _ = attributes.postings
 
@@ -123,7 +123,8 @@ class Predictor:
                 predictions.append(self._prediction(each, scored, selection.k, explain))
         return predictions
 
-    def ranks(self, sequences: list[list[str]], keep_seen: bool) -> Ranks:
+    def ranks(self, sequences: list[list[Any]], keep_seen: bool) -> Ranks:
+        """Each sequence is a history, as `predict` takes one, and then its next item."""
         tables = self._tables
         targets = tables.vocabulary.find_all([sequence[-1] for sequence in sequences])
         predicted, popular, recent = np.zeros((3, len(sequences)), np.int64)
@@ -131,8 +132,7 @@ class Predictor:
         is_listed = np.zeros(len(now), np.bool_)
         for start in range(0, len(sequences), QUERIES_PER_BLOCK):
             block = sequences[start : start + QUERIES_PER_BLOCK]
-            given = (WeightedHistory(listed_keys(each[:-1], "a history")) for each in block)
-            read = [self._read(history, keep_seen, "next") for history in given]
+            read = [self._read(checked_history(each[:-1]), keep_seen, "next") for each in block]
             rows = self._all_scores([each.query for each in read if each.query])
             for place, each in enumerate(read, start):
                 scores, question = next(rows) if each.query else now, (targets[place], each.hidden)
@@ -151,6 +151,14 @@ class Predictor:
         if "follower_ids" in version.arrays:
             followers = Followers(version.read("follower_ids"), version.read("follower_scores"))
         return Scorer(tables.next_item, scoring_of(version), followers, tables.catalog.attributes)
+
+    @lazy
+    def _is_blank(self) -> NDArray[np.bool_]:
+        """The items that have neither events nor attributes, and so say nothing of a history."""
+        catalog = self._tables.catalog
+        return (
+            catalog.is_new & catalog.attributes.is_empty if catalog.attributes else catalog.is_new
+        )
 
     @lazy
     def _popular_now(self) -> Matrix:
@@ -177,7 +185,7 @@ class Predictor:
         events = zip(ids, history.weights or [1.0] * len(ids), strict=True)
         used = [(found, weight) for found, weight in events if found != MISSING and weight]
         query = None
-        if used:
+        if not all(self._is_blank[found] for found, _ in used):
             query = self._scorer.query([i for i, _ in used], [w for _, w in used], horizon)
         known = [found for found in ids if found != MISSING]
         hidden = {*find_all(list(history.exclude)), *(() if keep_seen else known)} - {MISSING}

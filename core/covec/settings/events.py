@@ -196,8 +196,8 @@ class HistoryFiles(Events, Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SequenceFiles(HistoryFiles, Layout):
-    """All that says how `evaluate` reads its files."""
+class Holdout(Settings):
+    """Which of a log's events are to be predicted."""
 
     after: str | None = setting(
         None,
@@ -209,6 +209,18 @@ class SequenceFiles(HistoryFiles, Layout):
         "later: predict all of a group's items from --after on, given those before.",
         choices=("next", "later"),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.after is not None:
+            object.__setattr__(self, "after", time_text(self.after))
+        elif self.horizon == "later":
+            raise BadInputError("--horizon later needs --after, the time at which later begins")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequenceFiles(Holdout, HistoryFiles, Layout):
+    """All that says how `evaluate` reads its files."""
 
 
 @dataclass(frozen=True, kw_only=True)

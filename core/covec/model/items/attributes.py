@@ -47,7 +47,8 @@ class Attributes:
         self._marks = sparse.csr_array((np.ones(len(ids), np.float32), ids, offsets), shape)
         self._starts, self._ids = starts, ids
         self._frequencies = np.bincount(ids, minlength=count)
-        described = max(np.count_nonzero(np.diff(starts)), 1)
+        self.is_empty = np.diff(starts) == 0  # by item
+        described = max(np.count_nonzero(~self.is_empty), 1)
         self._idf = np.log(described / np.maximum(self._frequencies, 1)).astype(np.float32)
         self._scales = 1 / np.sqrt(np.maximum(self._marks @ self._idf**2, 1e-12))
 

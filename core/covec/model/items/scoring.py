@@ -8,6 +8,7 @@
   + likeness · Σ h_i cos(F_i, F_j)  the catalogue's attributes
 
 The first four lines are one inner product, which an index can search. The last two are sparse.
+An event's share is its weight over a power of its age, where the last event has age 1.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,9 @@ from covec.store.items import ItemScoring, ScoreWeights
 # A fitted log count holds about 0.75 log n of an item that occurs n times. With all of that, the
 # best sellers would follow everything, so a prediction keeps 15%.
 _POPULARITY_IN_COUNTS, _POPULARITY_KEPT = 0.75, 0.15
-_EXPLAINED_EVENTS = 256  # of a long history, those with the largest shares
+# Those powers, for the factors, the followers and likeness: a taste outlasts a direct sequel.
+_AGE_POWERS = np.array([[1.0], [1.5], [0.5]])
+_EXPLAINED_EVENTS = 50  # of a long history, those with the largest shares
 
 
 def _floored(values: NDArray[Any]) -> NDArray[Any]:
@@ -66,7 +69,8 @@ class Followers(NamedTuple):
 class Query(NamedTuple):
     """A history, ready to be scored."""
 
-    items: Sparse  # their shares
+    items: Ids  # distinct
+    shares: Matrix  # (3, items): for the factors, the followers and likeness
     point: Matrix  # in the `NextItemSpace`
     weights: ScoreWeights
     followers: Sparse | None
@@ -81,18 +85,21 @@ class Scorer:
     attributes: Attributes | None = None
 
     def query(self, ids: Sequence[int], weights: Sequence[float] | None, horizon: Horizon) -> Query:
-        """The history is oldest first, and an event's share is its weight over its age."""
-        shares = np.divide(1 if weights is None else weights, np.arange(len(ids), 0, -1))
-        items = Sparse.summed(np.asarray(ids), shares / shares.sum())
+        """The history is oldest first."""
+        items, places = np.unique(ids, return_inverse=True)
+        by_event = np.divide(
+            1 if weights is None else weights, np.arange(len(ids), 0, -1) ** _AGE_POWERS
+        )
+        shares = np.array([np.bincount(places, row / row.sum()) for row in by_event], np.float32)
         followers = profile = None
         if self.followers is not None:
-            scores = self.followers.scores[items.ids] * items.values[:, None]
-            followers = Sparse.summed(self.followers.ids[items.ids][scores > 0], scores[scores > 0])
+            scores = self.followers.scores[items] * shares[1, :, None]
+            followers = Sparse.summed(self.followers.ids[items][scores > 0], scores[scores > 0])
         if self.attributes is not None:
-            profile = self.attributes.profile(*items)
-        point = self.space.query(*items, is_later=horizon == "later")
+            profile = self.attributes.profile(items, shares[2])
+        point = self.space.query(items, shares[0], is_later=horizon == "later")
         used = self.scoring.weights(horizon) if self.scoring else ScoreWeights()
-        return Query(items, point, used, followers, profile)
+        return Query(items, shares, point, used, followers, profile)
 
     def all_scores(self, queries: Sequence[Query]) -> Matrix:
         """(queries, V)"""
@@ -132,10 +139,10 @@ class Scorer:
 
     def contributions(self, query: Query, hits: Ids) -> tuple[Ids, Matrix]:
         """The history's items, and (items, hits): what each adds to each hit's score."""
-        order = np.argsort(-query.items.values, kind="stable")[:_EXPLAINED_EVENTS]
-        items, W, weights = query.items.ids[order], self.space.W, query.weights
+        order = np.argsort(-query.shares[0], kind="stable")[:_EXPLAINED_EVENTS]
+        items, W = query.items[order], self.space.W
+        weights = query.shares[:, order].T * [1, query.weights.followers, query.weights.likeness]
         added = W[items] @ self.space.points[hits, : W.shape[1]].T
-        for row, item in zip(added, items.tolist(), strict=True):
-            followers, likeness = self.sparse_terms(self.query([item], None, "next"), hits)
-            row += weights.followers * followers + weights.likeness * likeness
-        return items, added * query.items.values[order, None]
+        for row, item, own in zip(added, items.tolist(), weights, strict=True):
+            row[:] = own @ [row, *self.sparse_terms(self.query([item], None, "next"), hits)]
+        return items, added

@@ -26,7 +26,7 @@ _BOUNDS = [(0.2, None), (None, None), (None, None), (0, None), (0, None), (0, No
 def fixed_scoring(is_timed: bool) -> ItemScoring:
     return ItemScoring(
         next=ScoreWeights(recent=0.1 * is_timed, followers=0.8, likeness=1.5),
-        later=ScoreWeights(recent=0.7 * is_timed, followers=0.2, likeness=1.0),
+        later=ScoreWeights(recent=1.0 * is_timed, followers=0.1, likeness=1.0),
     )
 
 
