@@ -45,7 +45,7 @@ def test_runs_are_counted_as_a_counter_would(ids, least):
     counts = Counter(run for _, run in every if -1 not in run)
     names = Counter(run for at, run in every if at % 3 and (at + len(run) - 1) % 3)
     tokens = np.array([*ids, -1], np.int32)
-    rows, found = ngrams.united([ngrams.repeated(tokens, 3, least)])
+    rows, found = ngrams.merged([ngrams.repeated(tokens, 3, least)])
     runs = [tuple(row[row >= 0].tolist()) for row in rows]
     assert dict(zip(runs, found, strict=True)) == {r: n for r, n in counts.items() if n >= least}
     again = ngrams.recount(tokens, np.arange(len(tokens)) % 3 > 0, rows)
