@@ -4,6 +4,7 @@ import logging
 import os
 import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -43,14 +44,7 @@ def _say_how_to_explore(store: str | None) -> None:
     click.echo(printable(f"  {first}{covec} explore {shlex.quote(store or 'demo.covec')}"))
 
 
-@click.command()
-@click.argument("corpus", nargs=-1)
-@click.option("--store", help="Keep the model here.  [default: a temporary folder]")
-def demo(corpus: tuple[str, ...], store: str | None) -> None:
-    """Train on a local Dask cluster, serve the model, and query it over gRPC.
-
-    With no CORPUS, it uses text that covec generates.
-    """
+def _run(corpus: tuple[str, ...], store: str | None) -> None:
     import tempfile
 
     from covec.client import Client
@@ -79,6 +73,30 @@ def demo(corpus: tuple[str, ...], store: str | None) -> None:
             click.echo(f"Serving {len(model):,} words; answers come from grpc://{server.address}")
             _ask(client, words, analogies)
     _say_how_to_explore(kept)
+
+
+@click.command()
+@click.argument("corpus", nargs=-1)
+@click.option("--store", help="Keep the model here.  [default: a temporary folder]")
+@click.option(
+    "--write-data",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Only write the tutorial's generated text, documents and event log to a new folder.",
+)
+def demo(corpus: tuple[str, ...], store: str | None, write_data: Path | None) -> None:
+    """Train on a local Dask cluster, serve the model, and query it over gRPC.
+
+    With no CORPUS, it uses text that covec generates.
+    """
+    if write_data is None:
+        _run(corpus, store)
+    elif corpus or store:
+        raise click.UsageError("--write-data trains nothing, so it takes no CORPUS or --store")
+    else:
+        from covec.cli.sample_data import write_sample_data
+
+        click.echo(f"Wrote {', '.join(write_sample_data(write_data))}")
 
 
 COMMANDS = [demo]
