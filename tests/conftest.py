@@ -1,4 +1,5 @@
 import logging
+import math
 import subprocess
 import sys
 
@@ -21,6 +22,9 @@ def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COVEC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("COVEC_RETRY_SECONDS", "0")
+        # What a refused job leaves must not depend on how long this machine took to refuse it.
+        if "covec.train" in sys.modules:  # which is slow to import for tests that do not train
+            patch.setattr("covec.train.job.launch._WORTH_KEEPING_SECONDS", math.inf)
         yield
 
 
