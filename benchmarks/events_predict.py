@@ -1,6 +1,6 @@
 """`predict` over gRPC: its recall of the exact answer, and its latency.
 
-    python benchmarks/events_predict.py STORE [LOG --order-by COLUMN]
+    python benchmarks/events_predict.py STORE [LOG --order-by COLUMN] [--horizon later]
 
 The histories are those of a log with the columns `user` and `item`. Without one, they are visits
 on a later day than those of a store from events_scale.py.
@@ -9,6 +9,7 @@ on a later day than those of a store from events_scale.py.
 import argparse
 import os
 import time
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,9 @@ def histories_of(options):
     if options.log:
         sessions = read_sessions(options.log, Events(group_by="user", order_by=options.order_by))
     else:
-        day = one_day(DAYS, 100_000, open_target(options.store).size, 10**9)
+        day = one_day(
+            DAYS, 100_000, int(np.count_nonzero(open_target(options.store).read("counts"))), 10**9
+        )
         sessions = read_sessions(day, Events(group_by="user", order_by="time"))
         sessions = [session for session in sessions if session.group != "0"]  # the crawler
     order = np.random.default_rng(0).permutation(len(sessions))
@@ -41,6 +44,7 @@ def main():
     parser.add_argument("store")
     parser.add_argument("log", nargs="?")
     parser.add_argument("--order-by", default="time")
+    parser.add_argument("--horizon", choices=["next", "later"], default="next")
     parser.add_argument("--seconds", type=float, default=2.0, help="for each measurement")
     options, rows = parser.parse_args(), []
     os.environ.pop("COVEC_TOKEN", None)
@@ -48,14 +52,17 @@ def main():
     with covec_server(options.store) as server, Client(server.address, timeout=300) as client:
         print(f"Ready after {time.perf_counter() - began:.0f} s, in {megabytes(server):,.0f} MB\n")
         call = stub_to(server.address).Predict
+        predict = partial(client.predict_batch, horizon=options.horizon)
+        horizon = f"HORIZON_{options.horizon.upper()}"
         for name, (least, most) in LENGTHS.items():
             chosen = [each for each in histories if least <= len(each) <= most][:QUERIES]
             if not chosen:
                 continue
-            row = [name, len(chosen), f"{recall(client.predict_batch, chosen):.4f}"]
+            row = [name, len(chosen), f"{recall(predict, chosen):.4f}"]
             for exact in (False, True):
                 requests = [
-                    pb.PredictRequest(histories=[{"items": h}], exact=exact) for h in chosen
+                    pb.PredictRequest(histories=[{"items": h}], exact=exact, horizon=horizon)
+                    for h in chosen
                 ]
                 row.append(", ".join(drive(call, requests, options.seconds).milliseconds()))
             rows.append(row)

@@ -1,6 +1,6 @@
 """Two workers of 2 GB on a generated event log, from CSV files to a published version.
 
-python benchmarks/events_scale.py [--millions 10 100] [--keep FOLDER] [--TRAIN-FLAG NUMBER]...
+python benchmarks/events_scale.py [--millions 10 100] [--catalog] [--keep FOLDER] [--FLAG NUMBER]...
 python benchmarks/events_scale.py --same-bits
 """
 
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from covec.store.versions import open_target
@@ -57,6 +58,28 @@ def write_log(folder, events):
     return folder
 
 
+def write_catalog(file, items):
+    """Items that are listed near each other share a category. One in twenty is not in the log."""
+    rng, ids = np.random.default_rng(0), np.arange(items + items // 20)
+    places = ids % items
+
+    def named(prefix, numbers):
+        return pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "")
+
+    def zipfian(prefix, count):
+        return named(prefix, (count ** rng.random(len(ids))).astype(int))
+
+    words = [named("kind", places // 20 % 30_000), *(zipfian("word", 50_000) for _ in range(4))]
+    categories = named("department", places * 30 // items), named("shelf", places // 200)
+    columns = {
+        "title": pc.binary_join_element_wise(*words, " "),
+        "categories": pc.binary_join_element_wise(*categories, "|"),
+        "brand": zipfian("brand", items // 50),
+    }
+    csv.write_csv(pa.table({"item": ids, **columns}), file)
+    return file
+
+
 def same_bits(work, events=2_000_000):
     """One log, with times to the minute so that many tie, as three sets of files and workers."""
     log = one_day(0, events, events // EVENTS_AN_ITEM, events // EVENTS_A_USER)
@@ -68,6 +91,7 @@ def same_bits(work, events=2_000_000):
     for at, rows in enumerate(np.array_split(np.arange(events), 7)):
         parquet.write_table(shuffled.take(rows), work / "seven" / f"{at}.parquet")
     flags = "--group-by", "user", "--order-by", "time", "--session-gap", "30m", "--sweeps", 2
+    flags += "--catalog", write_catalog(work / "items.csv", events // EVENTS_AN_ITEM)
     # The smaller workers have to sort in several ranges.
     runs = ("sorted.csv", 1, "4GB"), ("shuffled.csv", 1, "800MB"), ("seven", 3, "800MB")
     first, rows = None, []
@@ -75,6 +99,7 @@ def same_bits(work, events=2_000_000):
         cluster, store = ("--workers", workers, "--memory-limit", limit), work / f"{name}.covec"
         measure(*COVEC, "train", work / name, "--store", store, *flags, *cluster)
         bits = {array: ref.hash for array, ref in open_target(store).arrays.items()}
+        bits["weights"] = open_target(store).description.settings["scoring"]
         first = first or bits
         rows.append([name, f"{workers} of {limit}", bits["W"], "yes" if bits == first else "NO"])
     print_table(["Log", "Workers", "Hash of W", "Every array as in the first row"], rows)
@@ -83,6 +108,7 @@ def same_bits(work, events=2_000_000):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--millions", nargs="+", type=int, default=[10, 100], help="of events")
+    parser.add_argument("--catalog", action="store_true", help="train with a catalogue")
     parser.add_argument("--keep", type=Path, help="leave the logs and the stores here")
     parser.add_argument("--same-bits", action="store_true", help="compare runs on one log instead")
     options, extra = parser.parse_known_args()
@@ -98,6 +124,9 @@ def main():
             log = write_log(work / f"{millions}M", millions * 10**6)
             shutil.rmtree(store := work / f"{millions}M.covec", ignore_errors=True)
             columns = {"group_by": "user", "order_by": "time", "session_gap": "30m"}
+            if options.catalog:
+                items = millions * 10**6 // EVENTS_AN_ITEM
+                columns["catalog"] = str(write_catalog(work / f"{millions}M-items.csv", items))
             report(f"{millions}M events", run(str(log), store, 2, "2GB", columns | settings))
 
 

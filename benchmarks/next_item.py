@@ -1,9 +1,10 @@
 """Next-item quality beside popularity, first-order counts, gensim's skip-gram and implicit's ALS.
 
-python benchmarks/next_item.py beauty.csv.gz lastfm.csv.gz [--validation]
+python benchmarks/next_item.py beauty.csv.gz lastfm.csv.gz [--validation] [--no-peers]
 
 A log has the columns user, item and step. Each user's last item is the test and the one before it
 the validation; training sees neither. The history is left out, and all items are ranked.
+A catalogue is looked for beside it: beauty-items.csv.gz for beauty.csv.gz.
 """
 
 import argparse
@@ -76,7 +77,16 @@ def measures(score, history, targets):
     return (ranks <= 10).mean(), ((ranks <= 10) / np.log2(ranks + 1)).mean()
 
 
-def compare(path, work, is_validation):
+def covec_row(name, work, *flags):
+    store = tempfile.mkdtemp(dir=work)
+    run, _ = covec_json("train", work / "train.csv", "--store", store, *LOG_FLAGS, *flags)
+    found = covec_json("evaluate", store, "--sequences", work / "test.csv")[1][0]["tests"][0]
+    hit_rate, ndcg = (found["measures"][name] for name in ("hit_rate", "ndcg"))
+    cells = [f"{each['score']:.4f} ± {each['error']:.4f}" for each in (hit_rate, ndcg)]
+    return [name, *cells, f"{run.seconds:.1f}"]
+
+
+def compare(path, work, is_validation, with_peers):
     log = pd.read_csv(path, dtype={"user": str, "item": str}).sort_values(["user", "step"])
     from_end = log.groupby("user").cumcount(ascending=False)
     log = log.assign(user_id=pd.factorize(log.user)[0], item_id=pd.factorize(log.item)[0])
@@ -85,16 +95,13 @@ def compare(path, work, is_validation):
     for name, events in (("train", train), ("test", asked)):
         events[["user", "item", "step"]].sample(frac=1).to_csv(work / f"{name}.csv", index=False)
 
-    store = work / f"{path.name}.covec"
-    run, _ = covec_json("train", work / "train.csv", "--store", store, *LOG_FLAGS)
-    found = covec_json("evaluate", store, "--sequences", work / "test.csv")[1][0]["tests"][0]
-    hit_rate, ndcg = (found["measures"][name] for name in ("hit_rate", "ndcg"))
-    cells = [f"{each['score']:.4f} ± {each['error']:.4f}" for each in (hit_rate, ndcg)]
-    rows = [["covec, whole process", *cells, f"{run.seconds:.1f}"]]
+    rows = [covec_row("covec, whole process", work)]
+    if (catalog := path.with_name(path.name.replace(".", "-items.", 1))).exists():
+        rows.append(covec_row("covec, with the catalogue", work, "--catalog", catalog))
 
     history = recency(log[from_end > held], log.user.nunique(), log.item.nunique())
     targets = log[from_end == held].item_id.to_numpy()
-    for peer in (popularity, first_order, skip_gram, implicit_als):
+    for peer in (popularity, first_order, skip_gram, implicit_als) if with_peers else ():
         started = time.perf_counter()
         score = peer(train, history)
         seconds = time.perf_counter() - started
@@ -107,7 +114,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="+", type=Path)
     parser.add_argument("--validation", action="store_true", help="score the item before the last")
+    parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for path in options.logs:
-            compare(path, Path(folder), options.validation)
+            compare(path, Path(folder), options.validation, not options.no_peers)

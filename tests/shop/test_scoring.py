@@ -109,7 +109,7 @@ def test_a_store_tunes_poor_weights_on_its_latest_events_and_keeps_its_factors(
     version = open_target(tmp_path / "s")
     tuned = scoring_of(version).next
     assert tuned.is_tuned
-    assert tuned.recent < 1.5
+    assert tuned.recent < 2.5
     assert tuned.followers > 0
     assert replace(version.arrays["W"], key="") == replace(
         open_target(shop.store).arrays["W"], key=""

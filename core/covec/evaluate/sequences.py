@@ -128,7 +128,9 @@ def _score_next(model: Model, test: TestSet, keep_seen: bool) -> dict[str, Score
         ("popular_", ranks.popular),
         ("recent_", ranks.recent),
     ):
-        for name, gains in _rank_gains(own).items() if own is not None else ():
+        if own is None:
+            continue
+        for name, gains in _rank_gains(own).items():
             measures[prefix + name] = accuracy(gains)
             measures[prefix + name]["covered"] = int(np.count_nonzero(own))
     return {**measures, "coverage": _coverage(model, ranks.listed)}

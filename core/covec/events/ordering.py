@@ -63,7 +63,7 @@ def sorting_order(keys: Sequence[Integers]) -> Integers:
     return order
 
 
-def is_after(keys: Sequence[Integers], bound: Sequence[int]) -> NDArray[np.bool_]:
+def is_after(keys: Sequence[Integers], bound: Sequence[int | Integers]) -> NDArray[np.bool_]:
     """Which events come after these keys. A short bound is compared with the first keys alone."""
     after = np.zeros(len(keys[0]), bool)
     for key, value in reversed(list(zip(keys, bound, strict=False))):

@@ -16,7 +16,7 @@ from covec.contract.histories import WeightedHistory, checked_history
 from covec.model.cancellation import check_cancelled
 from covec.model.exact import QUERIES_PER_BLOCK, Ids, Matrix
 from covec.model.filters import Selection
-from covec.model.items.scoring import Followers, Query, Scorer
+from covec.model.items.scoring import Followers, HistoryQuery, Scorer
 from covec.model.lazy import lazy
 from covec.model.search import HITS_PER_BLOCK, Searcher
 from covec.model.tables import Tables
@@ -37,7 +37,7 @@ Scored = tuple[Ids, Matrix]  # items and their scores
 class _History(NamedTuple):
     """A history as the version knows it."""
 
-    query: Query | None  # None if it has no known item of any weight
+    query: HistoryQuery | None  # None if it has no known item of any weight
     known: list[int]  # oldest first
     unknown: list[str]
     hidden: Ids  # the items that must not be predicted
@@ -191,7 +191,7 @@ class Predictor:
         hidden = {*find_all(list(history.exclude)), *(() if keep_seen else known)} - {MISSING}
         return _History(query, known, list(dict.fromkeys(unknown)), np.fromiter(hidden, np.int64))
 
-    def _all_scores(self, queries: list[Query]) -> Iterator[Matrix]:
+    def _all_scores(self, queries: list[HistoryQuery]) -> Iterator[Matrix]:
         step = max(16, _SCORES_AT_ONCE // self._tables.version.size)
         for start in range(0, len(queries), step):
             check_cancelled()
@@ -217,7 +217,7 @@ class Predictor:
             yield _best(own, scorer.scores(query, own), depth)
 
     def _candidates(
-        self, queries: list[Query], depths: list[int], selection: Selection, horizon: Horizon
+        self, queries: list[HistoryQuery], depths: list[int], selection: Selection, horizon: Horizon
     ) -> list[Ids]:
         scorer, found = self._scorer, {}
         mask = None if selection.allowed is None else selection.allowed.mask
@@ -247,7 +247,7 @@ class Predictor:
         tables = self._tables
         words, titles = tables.vocabulary.words, tables.titles
         is_shown = ~np.isin(scored[0], history.hidden, kind="sort")
-        ids, scores = (column[is_shown][:k] for column in scored)
+        ids, scores = scored[0][is_shown][:k], scored[1][is_shown][:k]
         reasons: list[tuple[str, ...]] = [()] * len(ids)
         if explain and history.query:
             reasons = self._reasons(history.query, ids)
@@ -264,7 +264,7 @@ class Predictor:
             popular=history.query is None,
         )
 
-    def _reasons(self, query: Query, hits: Ids) -> list[tuple[str, ...]]:
+    def _reasons(self, query: HistoryQuery, hits: Ids) -> list[tuple[str, ...]]:
         """For each hit, the history's items that add most to its score."""
         words, (items, added) = (
             self._tables.vocabulary.words,

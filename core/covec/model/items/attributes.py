@@ -20,7 +20,10 @@ class Sparse(NamedTuple):
     @classmethod
     def summed(cls, ids: NDArray[np.integer], values: NDArray[Any]) -> "Sparse":
         distinct, places = np.unique(ids, return_inverse=True)
-        return cls(distinct, np.bincount(places, values, len(distinct)).astype(np.float32))
+        return cls(
+            distinct.astype(np.int64, copy=False),
+            np.bincount(places, values, len(distinct)).astype(np.float32),
+        )
 
     def at(self, ids: NDArray[np.integer]) -> Matrix:
         if not len(self.ids):

@@ -66,7 +66,7 @@ class Followers(NamedTuple):
     scores: NDArray[np.float16]  # 0 pads
 
 
-class Query(NamedTuple):
+class HistoryQuery(NamedTuple):
     """A history, ready to be scored."""
 
     items: Ids  # distinct
@@ -84,7 +84,9 @@ class Scorer:
     followers: Followers | None = None
     attributes: Attributes | None = None
 
-    def query(self, ids: Sequence[int], weights: Sequence[float] | None, horizon: Horizon) -> Query:
+    def query(
+        self, ids: Sequence[int], weights: Sequence[float] | None, horizon: Horizon
+    ) -> HistoryQuery:
         """The history is oldest first."""
         items, places = np.unique(ids, return_inverse=True)
         by_event = np.divide(
@@ -99,9 +101,9 @@ class Scorer:
             profile = self.attributes.profile(items, shares[2])
         point = self.space.query(items, shares[0], is_later=horizon == "later")
         used = self.scoring.weights(horizon) if self.scoring else ScoreWeights()
-        return Query(items, shares, point, used, followers, profile)
+        return HistoryQuery(items, shares, point, used, followers, profile)
 
-    def all_scores(self, queries: Sequence[Query]) -> Matrix:
+    def all_scores(self, queries: Sequence[HistoryQuery]) -> Matrix:
         """(queries, V)"""
         scores = np.array([query.point for query in queries]) @ self.space.points.T
         for row, query in zip(scores, queries, strict=True):
@@ -111,7 +113,7 @@ class Scorer:
                 row += query.weights.likeness * self.attributes.likeness(query.profile)
         return scores
 
-    def sparse_terms(self, query: Query, ids: Ids) -> tuple[Matrix, Matrix]:
+    def sparse_terms(self, query: HistoryQuery, ids: Ids) -> tuple[Matrix, Matrix]:
         """These items' terms for followers and for likeness, without their weights."""
         followers = likeness = np.zeros(len(ids), np.float32)
         if query.followers is not None:
@@ -120,12 +122,14 @@ class Scorer:
             likeness = self.attributes.likeness(query.profile, ids)
         return followers, likeness
 
-    def scores(self, query: Query, ids: Ids) -> Matrix:
+    def scores(self, query: HistoryQuery, ids: Ids) -> Matrix:
         followers, likeness = self.sparse_terms(query, ids)
         products = self.space.points.take(ids, axis=0) @ query.point
         return products + query.weights.followers * followers + query.weights.likeness * likeness
 
-    def sparse_candidates(self, query: Query, allowed: NDArray[np.bool_] | None, most: int) -> Ids:
+    def sparse_candidates(
+        self, query: HistoryQuery, allowed: NDArray[np.bool_] | None, most: int
+    ) -> Ids:
         """Items that a sparse term may lift above those that the index finds."""
         terms = [] if query.followers is None else [query.followers]
         if self.attributes and query.profile is not None and query.weights.likeness:
@@ -137,7 +141,7 @@ class Scorer:
             found.append(ids if len(ids) <= most else ids[np.argpartition(-values, most)[:most]])
         return np.concatenate(found)
 
-    def contributions(self, query: Query, hits: Ids) -> tuple[Ids, Matrix]:
+    def contributions(self, query: HistoryQuery, hits: Ids) -> tuple[Ids, Matrix]:
         """The history's items, and (items, hits): what each adds to each hit's score."""
         order = np.argsort(-query.shares[0], kind="stable")[:_EXPLAINED_EVENTS]
         items, W = query.items[order], self.space.W

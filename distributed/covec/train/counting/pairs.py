@@ -30,7 +30,7 @@ _PAIRS_PER_CELL = 4  # counting so many takes about as long as sorting and packi
 _LEAST_BLOCKS = 16  # of a large corpus, however few its words, so that threads can share them
 
 
-class Group(NamedTuple):
+class PieceGroup(NamedTuple):
     """Consecutive pieces, with those on each side that their windows may reach, nearest first."""
 
     before: list[Piece]
@@ -48,14 +48,14 @@ def _reachable(pieces: list[Piece], places: range) -> list[Piece]:
     return [pieces[at] for at in places[: open_line + 1]]
 
 
-def _groups(pieces: list[Piece], limit: int, threads: int) -> list[Group]:
+def _groups(pieces: list[Piece], limit: int, threads: int) -> list[PieceGroup]:
     """As few as fit, but even, and a whole number of them for each thread."""
     lengths = list(map(_length, pieces))
     if (count := len(batched(lengths, int, limit))) > threads:
         count += -count % threads
     limit = min(limit, sum(lengths) // count + max(lengths))
     return [
-        Group(
+        PieceGroup(
             _reachable(pieces, range(span[0] - 1, -1, -1)),
             pieces[span[0] : span[-1] + 1],
             _reachable(pieces, range(span[-1] + 1, len(pieces))),
@@ -74,7 +74,9 @@ def _margin(pieces: list[Piece], read: Reader, window: int, step: int) -> list[A
     return [*reached, LINE_END][::step]
 
 
-def _load(group: Group, read: Reader, dtype: type, window: int) -> tuple[NDArray[Any], int, int]:
+def _load(
+    group: PieceGroup, read: Reader, dtype: type, window: int
+) -> tuple[NDArray[Any], int, int]:
     """A value for each token of the group and its margins, and where its own start and stop."""
     values: NDArray[Any] = np.empty(sum(map(_length, group.own)) + 2 * (window + 1), dtype)
     left = _margin(group.before, read, window, -1)
@@ -89,7 +91,7 @@ def _load(group: Group, read: Reader, dtype: type, window: int) -> tuple[NDArray
     return values, start, stop
 
 
-def _load_scales(store: Store, group: Group, window: int) -> NDArray[np.float32] | None:
+def _load_scales(store: Store, group: PieceGroup, window: int) -> NDArray[np.float32] | None:
     """A pair of weighted events counts for the geometric mean of their weights."""
 
     def roots(piece: Piece) -> NDArray[np.float32]:
@@ -136,7 +138,7 @@ def _fixed_point_weights(settings: Counting, is_transposed: bool) -> NDArray[np.
 
 
 @dataclass(frozen=True)
-class Matrix:
+class CountedMatrix:
     """What is to be counted: the matrix, or its transpose."""
 
     words: ArrayRef
@@ -150,7 +152,7 @@ class Matrix:
 
 
 def _counted(
-    store: Store, matrix: Matrix, group: Group, assigned: Assignment
+    store: Store, matrix: CountedMatrix, group: PieceGroup, assigned: Assignment
 ) -> Iterator[tuple[int, Cells]]:
     """Each block's number and cells, in buffers that the next one uses again."""
     window, word_ids = matrix.settings.window, word_ids_of(store, matrix.words)
@@ -185,13 +187,13 @@ def _counted(
 
 
 def _count_corpus(
-    store: Store, folder: str, matrix: Matrix, group: Group, assigned: Assignment
+    store: Store, folder: str, matrix: CountedMatrix, group: PieceGroup, assigned: Assignment
 ) -> Finished:
     return write_finished(store, folder, matrix.edges, _counted(store, matrix, group, assigned))
 
 
 def _count_run(
-    store: Store, folder: str, matrix: Matrix, group: Group, assigned: Assignment
+    store: Store, folder: str, matrix: CountedMatrix, group: PieceGroup, assigned: Assignment
 ) -> Run:
     return write_run(
         store, folder, matrix.edges.length - 1, _counted(store, matrix, group, assigned)
@@ -199,7 +201,11 @@ def _count_run(
 
 
 def count_pairs(
-    runner: Runner, folder: str, pieces: list[Piece], frequencies: NDArray[np.int64], matrix: Matrix
+    runner: Runner,
+    folder: str,
+    pieces: list[Piece],
+    frequencies: NDArray[np.int64],
+    matrix: CountedMatrix,
 ) -> list[Finished]:
     window, threads = matrix.settings.window, runner.budget.cluster_threads
     # Positions are 32-bit, and no sum within a task may overflow.

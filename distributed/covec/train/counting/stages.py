@@ -23,7 +23,7 @@ from covec.store.records import as_json, digest
 from covec.store.tokens import Dictionary, Piece
 from covec.train.cluster.tasks import Runner
 from covec.train.counting.listed import listed_words, write_words
-from covec.train.counting.pairs import Matrix, block_edges, count_pairs
+from covec.train.counting.pairs import CountedMatrix, block_edges, count_pairs
 from covec.train.counting.vocabulary import build_vocabulary
 from covec.train.ingest.kept import KeptCorpus
 from covec.train.request import Request
@@ -108,7 +108,7 @@ def _count_sides(
     stored = write_bare(store, f"{runner.scratch}/{unique_name()}", edges)
     stored = store.settle(f"{runner.scratch}/edges-{stored.hash}.json", stored)
     matrices = (
-        Matrix(vocabulary.words, stored, settings, is_transposed)
+        CountedMatrix(vocabulary.words, stored, settings, is_transposed)
         for is_transposed in ([False] if settings.is_symmetric else [False, True])
     )
     sides = [_count_side(runner, folder, lines, frequencies, matrix) for matrix in matrices]
@@ -124,7 +124,11 @@ def _count_sides(
 
 
 def _count_side(
-    runner: Runner, folder: str, pieces: list[Piece], frequencies: NDArray[np.int64], matrix: Matrix
+    runner: Runner,
+    folder: str,
+    pieces: list[Piece],
+    frequencies: NDArray[np.int64],
+    matrix: CountedMatrix,
 ) -> _Side:
     """It is recorded before its runs go, so a job that resumes on other workers needs none."""
     store, key = runner.store, f"{runner.scratch}/side-{digest(matrix)}.json"

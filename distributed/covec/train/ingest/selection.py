@@ -86,11 +86,13 @@ class EventSelection:
             own = np.flatnonzero(np.equal(large[at], groups, out=is_large))
             hashes = events._replace(timeline=timeline.take(own)).hashes()
             bounds = [column[at[own]] for column in last]
-            is_used[own] &= is_after([whole[own], nanos[own], hashes], bounds)  # type: ignore[arg-type]
+            is_used[own[~is_after([whole[own], nanos[own], hashes], bounds)]] = False
         if is_used.all():
             return events
         weights = None if weights is None else weights[is_used]
-        return PieceEvents(timeline.take(is_used), events.item_hashes, weights, is_large[is_used])
+        return PieceEvents(
+            timeline.take(np.flatnonzero(is_used)), events.item_hashes, weights, is_large[is_used]
+        )
 
     def relative_weights(self, events: PieceEvents) -> Integers:
         """In WEIGHT_UNITs."""

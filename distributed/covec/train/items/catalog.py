@@ -52,7 +52,7 @@ def _as_text(texts: pa.Array) -> NDArray[Any]:
 @releasing_memory()
 def _read(store: Store, folder: str, given: CatalogFiles) -> StoredCatalog:
     files = (file for found in given.files for file in open_part(found, None, given.reading))
-    batches = (batch for file in files for batch in read_columns(file, {}))
+    batches = (batch for file in files for batch in read_columns(file, {}, with_partitions=True))
     with notices.collecting() as noticed:
         table = read_catalog(shown(given.files[0].address), batches, given.layout)
     for found in given.files:

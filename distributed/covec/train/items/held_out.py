@@ -114,7 +114,9 @@ def _part(
         fading = Fading(int(whole[~is_held].max()), half_life)
         faded = fading.counts(items[used], whole[used], weights[used], len(order))
         recent = write_array(store, f"{prefix}/recent", as_events(faded))
-    events = write_columns(store, f"{prefix}/events", [items, weights, groups, sessions, is_held])
+    events = write_columns(
+        store, f"{prefix}/events", [items, weights, groups, sessions, is_held * 1]
+    )
     return HeldOut(vocabulary, lines, recent, events)
 
 

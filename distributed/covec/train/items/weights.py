@@ -19,8 +19,8 @@ Floats = NDArray[np.float64]
 _LEAST_GROUPS = 30
 _PULL = 2.0  # of the weights toward the fixed ones, as a squared penalty
 _MARGIN = 0.5  # standard errors by which fitted weights must win
-# For the factors, then the fields of `ScoreWeights`. The others are divided by the first.
-_BOUNDS = [(0.2, None), (None, None), (None, None), (0, None), (0, None), (0, None)]
+# For the softmax's scale, then for the fields of `ScoreWeights`.
+_BOUNDS = [(0.01, None), (None, None), (None, None), (0, None), (0, None), (0, None)]
 
 
 def fixed_scoring(is_timed: bool) -> ItemScoring:
@@ -55,19 +55,19 @@ def _fitted(choices: Choices, fixed: Floats) -> Floats:
     targets = choices.is_target / np.sqrt(made)[:, None]
     masses = targets.sum(axis=1)
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        scores = choices.terms @ weights
+    def loss(point: Floats) -> tuple[float, Floats]:
+        """The point holds the softmax's scale in the place of the factors' weight, which is 1."""
+        scale, weights = point[0], np.append(1, point[1:])
+        scores = choices.terms @ (scale * weights)
         scores -= scores.max(axis=1, keepdims=True)
-        odds, offsets = np.exp(scores), weights - weights[0] * fixed
+        odds, offsets = np.exp(scores), weights - fixed
         totals = odds.sum(axis=1)
         value = masses @ np.log(totals) - (targets * scores).sum() + _PULL * offsets @ offsets
-        gradient = np.tensordot(odds * (masses / totals)[:, None] - targets, choices.terms, 2)
-        gradient += 2 * _PULL * offsets
-        gradient[0] -= 2 * _PULL * offsets @ fixed
-        return value, gradient
+        by_term = np.tensordot(odds * (masses / totals)[:, None] - targets, choices.terms, 2)
+        return value, np.append(by_term @ weights, (scale * by_term + 2 * _PULL * offsets)[1:])
 
-    weights = optimize.minimize(loss, fixed, jac=True, bounds=_BOUNDS, method="L-BFGS-B").x
-    return (weights / weights[0]).round(2)
+    point = optimize.minimize(loss, fixed, jac=True, bounds=_BOUNDS, method="L-BFGS-B").x
+    return np.append(1, point[1:].round(2))
 
 
 def best_weights(choices: Choices, usual: ScoreWeights) -> ScoreWeights:
