@@ -29,3 +29,11 @@ def test_reads_standard_input(covec_command):
     command = [*covec_command, "tokenize", "-", "--encoding", "cp1252"]
     result = subprocess.run(command, input=b"Caf\xe9 noir", capture_output=True, check=True)
     assert result.stdout == "café noir\n".encode()
+
+
+def test_takes_the_options_of_a_table(covec, tmp_path):
+    (tmp_path / "c.dat").write_text("1::It is red::Mug\n2::NA::Cup\n3::Flat::-\n")
+    table = ["--header", "id,body,title", "--delimiter", "::", "--null", "NA", "--null", "-"]
+    columns = ["--text-column", "title", "--text-column", "2"]
+    result = covec("tokenize", tmp_path / "c.dat", *table, *columns)
+    assert (result.stdout, result.stderr) == ("mug\nit is red\ncup\nflat\n", "")
