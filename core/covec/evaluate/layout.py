@@ -15,12 +15,18 @@ _HEADLINES = {
     "sentences": "Spearman, weighted",
     "relation": "accuracy",
     "groups": "pair AUC",
+    "search": "NDCG at 10",
     "sequences": "hit rate at 10",
 }
 _MEASURES = {
     "recall": "recall at 10",
     "ndcg": "NDCG at 10",
+    "recall_at_100": "recall at 100",
     "mrr": "MRR",
+    "bm25_ndcg": "BM25 alone: NDCG at 10",
+    "bm25_recall_at_100": "BM25 alone: recall at 100",
+    "bm25_mrr": "BM25 alone: MRR",
+    "vectors_ndcg": "vectors alone: NDCG at 10",
     "coverage": "share of all items listed",
     "popular_precision": "popularity: precision at 10",
     "popular_recall": "popularity: recall at 10",
@@ -62,7 +68,7 @@ def lines(evaluations: Sequence[Evaluation]) -> Iterator[Line]:
             yield Line(name, True, [result["sections"][name] for result in results])
         for key, label in _MEASURES.items():
             scores = [result["measures"].get(key) for result in results]
-            if any(scores):
+            if any(scores) and label != headline:
                 yield Line(label, True, scores, not key.startswith(("b_", "defect_")))
 
 
