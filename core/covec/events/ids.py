@@ -19,7 +19,7 @@ from covec.events.cells import (
     trimmed_text,
     values_of,
 )
-from covec.io.batches import NULL_SPELLINGS, Batch
+from covec.io.batches import NULL_SPELLINGS, Batch, is_among
 from covec.io.nested import decoded
 from covec.io.notices import notify
 
@@ -28,15 +28,13 @@ _WHOLE_FLOAT = rf"{_INTEGER}\.0+"
 # As Python, R and Java write a float, and a decimal's zero.
 _SCIENTIFIC = r"-?\d(?:\.\d+)?e\+\d\d|-?\d\.\d+E\d\d?|-?\d(?:\.\d+)?E\+(?:0\d|10)|0E-\d\d?"
 _ROUNDED = r"-?\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)"  # a spreadsheet shows 12 digits or more so
-_NOT_A_NUMBER = pa.array(["nan", "NaN"])
-_PLACEHOLDERS = pa.array(
-    [
-        *NULL_SPELLINGS,
-        *("anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown", "UNKNOWN", "-1"),
-        *("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "inf", "Infinity", "Total"),
-        str(uuid.UUID(int=0)),
-    ]
-)
+_NOT_A_NUMBER = ["nan", "NaN"]
+_PLACEHOLDERS = [
+    *NULL_SPELLINGS,
+    *("anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown", "UNKNOWN", "-1"),
+    *("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "inf", "Infinity", "Total"),
+    str(uuid.UUID(int=0)),
+]
 _PLACEHOLDER_BYTES = b"Nnou#-"  # each placeholder has one of these
 _AS_TEXT = "export the column again as text"
 # Ids that are kept as written, with a notice: bytes of which each has one, a pattern, the problem.
@@ -94,7 +92,7 @@ class IdColumn:
             return pc.replace_substring_regex(ids, r"(\.\d*[1-9])0+$|\.0+$|^(0)E-\d+$", r"\1\2")
         if self.was_floats is None and may_hold(ids, b".+"):
             is_float = matching(ids, f"{_WHOLE_FLOAT}|{_SCIENTIFIC}")
-            is_empty = values_of(pc.or_(ids.is_null(), pc.is_in(ids, _PLACEHOLDERS)))
+            is_empty = values_of(pc.or_(ids.is_null(), is_among(ids, _PLACEHOLDERS)))
             is_other = ~(is_float | is_empty | matching(ids, f"{_INTEGER}|{_ROUNDED}"))
             self.was_floats = False if is_other.any() else bool(is_float.any()) or None
         return _from_float_text(ids) if self.was_floats else ids
@@ -102,7 +100,7 @@ class IdColumn:
 
 def _notices(ids: pa.Array, name: str) -> Iterator[tuple[str, str, str]]:
     """For each kind of suspect id: a key for the kind, its first id, and what to tell the user."""
-    if may_hold(ids, _PLACEHOLDER_BYTES) and (found := pc.is_in(ids, _PLACEHOLDERS)).true_count:
+    if may_hold(ids, _PLACEHOLDER_BYTES) and (found := is_among(ids, _PLACEHOLDERS)).true_count:
         for value in pc.unique(ids.filter(found)).to_pylist():
             problem = f"{value!r} in column {name!r} is read as an id, which all such rows share"
             yield value, value, f"{problem}; if it means none, give --null {shlex.quote(value)}"
@@ -113,7 +111,7 @@ def _notices(ids: pa.Array, name: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _from_float_text(ids: pa.Array) -> pa.Array:
-    ids = pc.if_else(pc.is_in(ids, _NOT_A_NUMBER), None, ids)
+    ids = pc.if_else(is_among(ids, _NOT_A_NUMBER), None, ids)
     if (is_scientific := matching(ids, _SCIENTIFIC)).any():
         numbers = [Decimal(each) for each in ids.filter(is_scientific).to_pylist()]
         is_large = np.zeros(len(ids), bool)

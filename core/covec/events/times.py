@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from covec.events.cells import Integers, matching, may_hold, refuse, trimmed_text, values_of
 from covec.events.dates import NOT_A_TIME, Spelling, read_dates
-from covec.io.batches import NULL_SPELLINGS
+from covec.io.batches import NULL_SPELLINGS, is_among
 
 BILLION = 10**9
 
@@ -36,7 +36,7 @@ def with_nulls(column: pa.Array) -> pa.Array:
     texts = trimmed_text(column, "a time")
     if not may_hold(texts, b"Nn"):  # as each spelling of null does
         return texts
-    is_null = pc.is_in(texts, pa.array(NULL_SPELLINGS))
+    is_null = is_among(texts, NULL_SPELLINGS)
     return pc.if_else(is_null, None, texts) if is_null.true_count else texts
 
 

@@ -1,11 +1,12 @@
 """What every reader of tables gives, and how it finds columns by name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
@@ -92,6 +93,14 @@ class Batch:
 def _is_text(value: object) -> bool:
     is_whole = isinstance(value, str) and value.encode(errors="ignore").decode() == value
     return value is None or is_whole
+
+
+def is_among(texts: pa.Array, values: Iterable[str]) -> pa.Array:
+    """As `pc.is_in`, without `pa.array`, whose import of pandas costs each worker 50 MB."""
+    encoded = [value.encode(errors="replace") for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pc.is_in(texts, pa.Array.from_buffers(pa.string(), len(encoded), buffers))
 
 
 def match_column(names: Sequence[str], wanted: str) -> str | None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from covec.io.batches import Batch, Selection
+from covec.io.batches import Batch, Selection, is_among
 from covec.io.dialects import QUOTING_FIX, Dialect, filled_width
 from covec.io.files import BLOCK_BYTES, MAX_ROW_LENGTH, InputFile
 from covec.io.headers import HEADER_LINES, find_header, same_names
@@ -149,7 +149,7 @@ def _without_headers(table: _Table, block: str, columns: list[pa.Array], lines: 
         c in block or c.swapcase() in block for c in "".join(table.header).strip() if c.isalpha()
     )
     if table.header and column is not None and has_letters:
-        may_be = pc.is_in(column, pa.array(list(_header_cells(table) - {""}), pa.string()))
+        may_be = is_among(column, _header_cells(table) - {""})
         if may_be.true_count:
             texts, is_row = block.split("\n"), np.ones(len(lines), bool)
             for at in pc.indices_nonzero(may_be).to_pylist():

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from covec.contract.errors import BadInputError
 from covec.io.addresses import file_name_of
-from covec.io.batches import Batch, Columns, Selection, match_column
+from covec.io.batches import Batch, Columns, Selection, is_among, match_column
 from covec.io.files import InputFile
 from covec.io.nested import is_list, with_elements
 from covec.settings.corpus_formats import CORPUS_FORMATS
@@ -103,10 +103,10 @@ def nulled(column: Any, spellings: Sequence[str]) -> Any:
     if is_list(column.type):
         return with_elements(column, nulled(column.flatten(), spellings))
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        is_null = pc.is_in(pc.ascii_trim_whitespace(column), pa.array(spellings, column.type))
+        is_null = is_among(pc.ascii_trim_whitespace(column), spellings)
     elif pa.types.is_integer(column.type):  # such as 0 or -1 for an anonymous visitor
         numbers = [each for each in spellings if _WHOLE_NUMBER.fullmatch(each)]
-        is_null = pc.is_in(column.cast(pa.string()), pa.array(numbers, pa.string()))
+        is_null = is_among(column.cast(pa.string()), numbers)
     elif pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         floats = [float(each) for each in spellings if _WHOLE_NUMBER.fullmatch(each)]
         is_null = pc.is_in(column.cast(pa.float64()), pa.array(floats, pa.float64()))
