@@ -82,7 +82,7 @@ def test_the_numbers_that_pandas_writes_are_names(saved):
 def test_a_first_row_of_words_is_data_with_a_notice(saved, caplog):
     log = saved("ann,tea\nbob,jam\nbob,oil\n")
     found = read_sessions(log, Events(group_by="1", item_column="2"))
-    assert found == [("ann", ["tea"]), ("bob", ["jam", "oil"])]
+    assert [session[:2] for session in found] == [("ann", ["tea"]), ("bob", ["jam", "oil"])]
     assert "took its first row for data" in caplog.text
 
 
@@ -135,7 +135,7 @@ def test_a_large_log_without_a_suffix_is_read_whole_in_parts(saved, monkeypatch)
 def test_files_joined_with_cat(saved, caplog, start, end):
     log = saved("".join(f"{start}\n{lines(rows=[row])}" for row in ROWS).replace("\n", end))
     assert sessions(log) == sessions(log, **NUMBERS) == CLEAN
-    assert [group for group, _ in read_sessions(log, Events(group_by="user"))] == ["1", "71"]
+    assert [each.group for each in read_sessions(log, Events(group_by="user"))] == ["1", "71"]
     assert not caplog.text
 
 
