@@ -21,6 +21,7 @@ from covec.formats.staged import StagedVectors
 from covec.formats.text import read_text
 from covec.formats.vocab import UNKNOWN, Vocabulary, keep_vocabulary, kept_vocabulary, read_vocab
 from covec.io.lists import read_list
+from covec.io.termination import cleaning_up_on_termination
 from covec.model.publishing import Draft, drafting
 from covec.model.reported import from_factors
 from covec.settings.declaring import Location
@@ -120,7 +121,7 @@ def import_file(
 @contextlib.contextmanager
 def _scratch() -> Iterator[Path]:
     try:
-        with tempfile.TemporaryDirectory(prefix="covec-") as folder:
+        with cleaning_up_on_termination(), tempfile.TemporaryDirectory(prefix="covec-") as folder:
             yield Path(folder)
     except OSError as error:
         raise CovecError(

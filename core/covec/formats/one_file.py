@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from covec.contract.errors import BadInputError
 from covec.formats.exported import FACTORS, ExportedVersion
+from covec.io.termination import cleaning_up_on_termination
 from covec.model.objective import EARLIER
 from covec.model.whitening import WHITENING, whitening_of
 from covec.store.adapted import ADAPTED_COUNTS, ADAPTED_SOURCES
@@ -85,7 +86,7 @@ def write_one_file(file: IO[bytes], exported: ExportedVersion, omit: Collection[
     """`omit` names arrays to leave out."""
     version = exported.version
     names = [name for name in version.arrays if name not in omit]
-    with tempfile.TemporaryDirectory(prefix="covec-") as folder:
+    with cleaning_up_on_termination(), tempfile.TemporaryDirectory(prefix="covec-") as folder:
         scratch = Store(folder)
         scratch.prepare()
         shrunk = dict(_shrunk_arrays(exported, names, scratch))

@@ -17,6 +17,7 @@ from covec.contract.arguments import listed_texts
 from covec.contract.errors import BadInputError
 from covec.formats.exported import FACTORS, ExportedVersion
 from covec.formats.one_file import StoreInMemory, write_one_file
+from covec.io.termination import cleaning_up_on_termination
 from covec.model import Model
 from covec.model.model import version_of
 from covec.model.objective import EARLIER
@@ -93,6 +94,10 @@ class Vectorizer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Iterable[str | None], y: object = None) -> Self:
         """Train on the texts, unless there is a `model`, which stays as it is."""
+        if unusable := self._options.keys() & {"store", "detach"}:
+            raise BadInputError(
+                f"a Vectorizer takes no {min(unusable)}; call `train`, and wrap that"
+            )
         if self.model is None:
             self._packed = self._trained(_texts(X))
         elif self._options:
@@ -125,11 +130,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):
     def _trained(self, texts: list[str]) -> PackedModel:
         from covec.train import Texts, train  # only training needs Dask
 
-        with tempfile.TemporaryDirectory(prefix="covec-") as folder:
-            options = {"store": os.path.join(folder, "model")} | self._options
-            trained = train(Texts(texts), **options)
-            model = trained if isinstance(trained, Model) else trained.wait()  # it was detached
-            return PackedModel.of(model)
+        with cleaning_up_on_termination(), tempfile.TemporaryDirectory(prefix="covec-") as folder:
+            store = os.path.join(folder, "model")
+            return PackedModel.of(train(Texts(texts), store=store, **self._options))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.model is not None or self._packed is not None
