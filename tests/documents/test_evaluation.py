@@ -62,16 +62,20 @@ def test_faults_in_judgments_are_named(tmp_path, judgments, message):
 def test_the_measures_are_those_worked_out_by_hand():
     found = ranking_measures(["x", "b", "a", *"ijklmnop", "c"], {"a": 2, "b": 1, "c": 1, "d": 1})
     ideal = 2 + 1 / math.log2(3) + 1 / 2 + 1 / math.log2(5)
-    expected = {"ndcg": (1 / math.log2(3) + 2 / 2) / ideal, "recall": 3 / 4, "mrr": 1 / 2}
+    expected = {"ndcg": (1 / math.log2(3) + 2 / 2) / ideal, "recall_at_100": 3 / 4, "mrr": 1 / 2}
     assert found == pytest.approx(expected)
-    assert ranking_measures([], {"a": 1}) == {"ndcg": 0, "recall": 0, "mrr": 0}
+    assert ranking_measures([], {"a": 1}) == {"ndcg": 0, "recall_at_100": 0, "mrr": 0}
 
 
 def test_search_is_scored_beside_bm25(covec, trained, model, beir):
     files = "--queries", beir / "queries.jsonl", "--judgments", beir / "qrels" / "test.tsv"
     (result,) = json.loads(covec("evaluate", trained, *files, "--json").stdout)[0]["tests"]
     assert (result["score"], result["error"]) == pytest.approx((1, 0))
-    assert result["measures"]["recall"]["score"] == 1 > result["measures"]["bm25_recall"]["score"]
+    assert (
+        result["measures"]["recall_at_100"]["score"]
+        == 1
+        > result["measures"]["bm25_recall_at_100"]["score"]
+    )
     assert evaluate(model, beir)["tests"][0]["measures"] == result["measures"]
     assert "BM25 alone: NDCG at 10" in covec("evaluate", trained, beir).stdout
     assert "--queries needs --judgments" in covec("evaluate", trained, *files[:2]).stderr

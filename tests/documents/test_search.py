@@ -66,13 +66,26 @@ def test_like_gives_others_of_the_topic(model):
         model.search(like="law")
 
 
-def test_a_filter_keeps_the_order_and_the_scores(copy):
+@pytest.mark.parametrize("method", ["words", "vectors"])
+def test_a_filter_keeps_the_order_and_the_scores(copy, method):
     model, allowed = Model.open(copy), list(DOCUMENTS)[::7]
     write_set(copy, "some", allowed)
-    expected = [hit for hit in model.search("yeast court", 200) if hit.id in allowed][:10]
-    found = model.search("yeast court", among_set="some")
+    expected = [
+        hit for hit in model.search("yeast court", 200, method=method) if hit.id in allowed
+    ][:10]
+    found = model.search("yeast court", among_set="some", method=method)
     assert ids_of(found) == ids_of(expected)
     assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected])
+
+
+def test_fewer_hits_are_the_first_of_more(model):
+    many = model.search("yeast court", 100)
+    assert [hit.score for hit in many] == sorted((hit.score for hit in many), reverse=True)
+    assert model.search("yeast court", 3) == many[:3]
+    assert set(ids_of(model.search("yeast court", among=["law-3", "cars-0"]))) == {
+        "law-3",
+        "cars-0",
+    }
 
 
 def test_a_long_document_is_named_once_with_its_best_passage(index):

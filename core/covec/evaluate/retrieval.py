@@ -26,7 +26,7 @@ def ranking_measures(ranked: list[str], grades: dict[str, float]) -> dict[str, f
     places = np.flatnonzero(gains)
     return {
         "ndcg": top @ _DISCOUNTS[: len(top)] / (ideal @ _DISCOUNTS[: len(ideal)]),
-        "recall": len(places) / len(grades),
+        "recall_at_100": len(places) / len(grades),
         "mrr": 1 / (places[0] + 1) if len(places) else 0.0,
     }
 

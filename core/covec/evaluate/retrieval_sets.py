@@ -5,10 +5,10 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 from covec.contract.errors import BadInputError
+from covec.evaluate.table import number, read_table
 from covec.evaluate.testsets import TestSet
 from covec.events.ids import IdColumn
 from covec.io import texts
@@ -19,7 +19,7 @@ from covec.io.tables import read_columns
 from covec.model.documents.ids import read_ids
 from covec.settings.declaring import Location, Locations, locations
 from covec.settings.documents import Judging
-from covec.settings.reading import Reading
+from covec.settings.reading import Reading, TableOptions
 
 _MAX_TOPICS_LENGTH = 64_000_000  # characters; the file is parsed whole
 _ID_COLUMNS = "_id", "id", "qid", "query_id", "query-id"
@@ -28,7 +28,7 @@ _BEIR_COLUMNS = "query-id", "corpus-id", "score"
 _TOPIC = re.compile(r"<top(?:ic)?(?=[\s>])", re.IGNORECASE)
 _TOPIC_ID = re.compile(r"""\A\s+number=["']([^"'<]+)|<num>\s*(?:Number:\s*)?([^\s<]+)""", re.I)
 _TOPIC_TEXT = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
-_GRADE = re.compile(r"[-+]?[0-9]{1,9}(\.[0-9]*)?")
+_USUAL = TableOptions()
 _ID_FIX = "correct the row"
 _JUDGMENT_FIX = (
     "a judgment is a query's id, a document's id and a grade, as in BEIR, or has TREC's four fields"
@@ -37,12 +37,14 @@ _JUDGMENT_FIX = (
 log = logging.getLogger(__name__)
 
 
-class Query(NamedTuple):
+class Topic(NamedTuple):
+    """A query with its id."""
+
     id: str
     text: str
 
 
-def read_queries(path: Location, reading: Reading | None = None) -> Iterator[Query]:
+def read_queries(path: Location, reading: Reading | None = None) -> Iterator[Topic]:
     """From TREC's topics, a table, or lines. Without ids, they are numbered from 1."""
     with open_file(path, reading) as file:
         first, options = file.head_text.lstrip().partition("\n")[0], file.options
@@ -57,35 +59,35 @@ def read_queries(path: Location, reading: Reading | None = None) -> Iterator[Que
             yield from _table_queries(file)
         else:
             numbered = enumerate(file.lines(), 1)
-            yield from (Query(str(number), line) for number, line in numbered if line.strip())
+            yield from (Topic(str(at), line) for at, line in numbered if line.strip())
 
 
 def _names_columns(fields: list[str]) -> bool:
     return any(match_column(fields, name) for name in _TEXT_COLUMNS)
 
 
-def _topics(file: InputFile) -> Iterator[Query]:
+def _topics(file: InputFile) -> Iterator[Topic]:
     topics = _TOPIC.split(file.whole_text(_MAX_TOPICS_LENGTH, "write a query a line"))[1:]
-    for number, topic in enumerate(topics, 1):
+    for place, topic in enumerate(topics, 1):
         id, text = _TOPIC_ID.search(topic), _TOPIC_TEXT.search(topic)
         if not (id and text):
-            raise BadInputError(f"{file.name}: topic {number} lacks its <num> or its <title>")
+            raise BadInputError(f"{file.name}: topic {place} lacks its <num> or its <title>")
         name = id[1] or id[2]
         # TREC's early topics are numbered 051, and their judgments 51.
         name = name.lstrip("0") or "0" if name.isdecimal() else name
-        yield Query(name, " ".join(html.unescape(text[1]).split()))
+        yield Topic(name, " ".join(html.unescape(text[1]).split()))
 
 
-def _tabbed_queries(file: InputFile) -> Iterator[Query]:
-    for number, line in enumerate(file.lines(), 1):
+def _tabbed_queries(file: InputFile) -> Iterator[Topic]:
+    for at, line in enumerate(file.lines(), 1):
         id, tab, text = line.partition("\t")
         if tab and id.strip():
-            yield Query(id.strip(), text)
+            yield Topic(id.strip(), text)
         elif line.strip():
-            raise file.fault(number, "expected an id, a tab and a query, as in the first line")
+            raise file.fault(at, "expected an id, a tab and a query, as in the first line")
 
 
-def _table_queries(file: InputFile) -> Iterator[Query]:
+def _table_queries(file: InputFile) -> Iterator[Topic]:
     named = texts.text_columns(file.options) if file.options.text_columns else {}
     optional = [*([] if named else _TEXT_COLUMNS), *_ID_COLUMNS]
     width, parser, count = len(named) or len(_TEXT_COLUMNS), IdColumn(), 0
@@ -100,64 +102,26 @@ def _table_queries(file: InputFile) -> Iterator[Query]:
         ids: Iterable[object] = range(count + 1, (count := count + len(rows)) + 1)
         ids = ids if id_place is None else read_ids(batch, id_place, parser, _ID_FIX)
         for id, row in zip(ids, rows, strict=True):
-            yield Query(str(id), " ".join(row) if isinstance(row, list) else row or "")
+            yield Topic(str(id), " ".join(row) if isinstance(row, list) else row or "")
 
 
-def read_judgments(path: Location) -> dict[str, dict[str, float]]:
+def read_judgments(path: Location, options: TableOptions = _USUAL) -> dict[str, dict[str, float]]:
     """For each query's id, the grades of its relevant documents: those graded above zero."""
+    table, places = read_table(path, 3, options), [0, -2, -1]
     judged: dict[str, dict[str, float]] = {}
-    with open_file(path) as file:
-        is_lines = file.format == "text" or not _has_header(file)
-        for query, document, grade in (_judged_lines if is_lines else _judged_rows)(file):
-            if grade > 0:
-                judged.setdefault(query, {})[document] = grade
+    has_begun = False
+    for row in table.rows:
+        is_full = len(row.cells) == table.width and table.width in (3, 4)
+        query, document, grade = (row.cells[at] if is_full else "" for at in places)
+        if query and document and (value := number(grade)) is not None:
+            has_begun = True
+            if value > 0:
+                judged.setdefault(query, {})[document] = value
+        elif has_begun or row is table.rows[-1]:
+            raise table.refusal(row, _JUDGMENT_FIX)
+        elif is_full and all(named := [match_column(row.cells, name) for name in _BEIR_COLUMNS]):
+            places = [row.cells.index(str(name)) for name in named]
     return judged
-
-
-def _fields(line: str) -> list[str]:
-    """Parted by tabs if that gives a judgment, so that an id may hold a space."""
-    for separator in ("\t", None, ","):
-        fields = [field.strip() for field in line.strip().split(separator)]
-        if len(fields) in (3, 4):
-            break
-    return fields
-
-
-def _has_header(file: InputFile) -> bool:
-    first = file.head_text.lstrip().partition("\n")[0]
-    return file.format != "csv" or not _GRADE.fullmatch(_fields(first)[-1])
-
-
-def _judged_lines(file: InputFile) -> Iterator[tuple[str, str, float]]:
-    is_first = True
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        fields = _fields(line)
-        if len(fields) in (3, 4) and _GRADE.fullmatch(fields[-1]):
-            yield fields[0], fields[-2], float(fields[-1])
-        elif not (is_first and len(fields) in (3, 4)):  # a header
-            raise file.fault(number, _JUDGMENT_FIX)
-        is_first = False
-
-
-def _judged_rows(file: InputFile) -> Iterator[tuple[str, str, float]]:
-    parsers = IdColumn(), IdColumn()
-    for batch in filter(len, read_columns(file, {})):
-        named = [match_column(batch.names, name) for name in _BEIR_COLUMNS]
-        if all(named):
-            places = [batch.names.index(name) for name in named]
-        elif len(batch.names) in (3, 4):
-            places = [0, -2, -1]
-        else:
-            raise BadInputError(f"{file.name} holds no judgments: {_JUDGMENT_FIX}")
-        ids = map(partial(read_ids, batch, fix=_ID_FIX), places[:2], parsers)
-        for row, (query, document, grade) in enumerate(
-            zip(*ids, batch.values(places[2]), strict=True)
-        ):
-            if not _GRADE.fullmatch(str(grade).strip()):
-                raise batch.fault(row, f"{grade!r:.40} is no grade; {_JUDGMENT_FIX}")
-            yield query, document, float(grade)
 
 
 def _beir_queries(judgments: str) -> str:
@@ -171,16 +135,19 @@ def _beir_queries(judgments: str) -> str:
     return path
 
 
-def read_search_set(judgments: str, queries: Location | None) -> TestSet:
+def read_search_set(
+    judgments: str, queries: Location | None, options: TableOptions = _USUAL
+) -> TestSet:
     """The queries that have a relevant document. A folder in BEIR's layout holds both files."""
     name = shown(judgments)
     if os.path.isdir(judgments):
         judgments = os.path.join(judgments, "qrels", "test.tsv")
     queries = os.fspath(_beir_queries(judgments) if queries is None else queries)
-    judged, asked = read_judgments(judgments), dict[str, str]()
+    judged, asked = read_judgments(judgments, options), dict[str, str]()
     if not judged:
         raise BadInputError(f"{shown(judgments)} grades no document above zero; check the path")
-    for id, text in read_queries(queries):
+    # The other options would misread a file of another layout than the judgments'.
+    for id, text in read_queries(queries, Reading(quoting=options.quoting)):
         if id in judged and asked.setdefault(id, text) != text:
             raise BadInputError(
                 f"two queries in {shown(queries)} have the id {id!r:.80}; remove one"
@@ -198,9 +165,11 @@ def read_search_set(judgments: str, queries: Location | None) -> TestSet:
     return TestSet(name=name, kind="search", rows=rows)
 
 
-def read_search_sets(paths: Locations, asked: Judging) -> list[TestSet]:
+def read_search_sets(
+    paths: Locations, asked: Judging, options: TableOptions = _USUAL
+) -> list[TestSet]:
     """One for each path and each of --judgments."""
     judgments = [*locations(paths), *locations(asked.judgments)]
     if asked.queries is not None and not judgments:
         raise BadInputError("--queries needs --judgments, which says what each one should find")
-    return [read_search_set(path, asked.queries) for path in judgments]
+    return [read_search_set(path, asked.queries, options) for path in judgments]

@@ -136,7 +136,9 @@ def read_tests_for(
 ) -> list[TestSet]:
     """For a version that holds documents, `paths` are tests of search."""
     searches, others = (paths, ()) if has_documents(version) else ((), paths)
-    return read_search_sets(searches, judging) + read_test_sets(others, relations, groups, layout)
+    return read_search_sets(searches, judging, layout) + read_test_sets(
+        others, relations, groups, layout
+    )
 
 
 def evaluate(

@@ -1,13 +1,15 @@
 """A version's documents, passages and terms, each read and verified on first use."""
 
+from __future__ import annotations  # so that SciPy's sparse arrays load only when they are used
+
 import logging
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import DTypeLike, NDArray
-from scipy.sparse import csr_array
 
 from covec.model.cache import DiskCache
 from covec.model.documents import bm25
@@ -28,7 +30,7 @@ def analyzer_of(version: Version) -> Analyzer:
     return Analyzer(version.description.tokenizer, language, tuple(stop_words.tolist()))
 
 
-class Rows:
+class RowLookup:
     """The row of each of some distinct names."""
 
     def __init__(self, names: NDArray[Any]) -> None:
@@ -51,20 +53,20 @@ class Collection:
         return analyzer_of(self._version)
 
     @lazy
-    def terms(self) -> Rows:
-        return Rows(self._version.read("terms"))
+    def terms(self) -> RowLookup:
+        return RowLookup(self._version.read("terms"))
 
     @lazy
-    def terms_with_vectors(self) -> Rows:
-        return Rows(self._version.read("words"))
+    def terms_with_vectors(self) -> RowLookup:
+        return RowLookup(self._version.read("words"))
 
     @lazy
     def ids(self) -> NDArray[Any]:
         return self._version.read("document_ids")
 
     @lazy
-    def documents(self) -> Rows:
-        return Rows(self.ids)
+    def documents(self) -> RowLookup:
+        return RowLookup(self.ids)
 
     @lazy
     def first_passages(self) -> Ids:
@@ -86,22 +88,22 @@ class Collection:
         return self._version.read("passage_norms")
 
     @lazy
-    def inverted_index(self) -> csr_array:
+    def inverted_index(self) -> scipy.sparse.csr_array:
         """(terms, passages) of BM25's weights."""
         version = self._version
         shape = version.arrays["terms"].length, version.arrays["posting_ends"].length
         index_type = np.int32 if version.arrays["posting_terms"].length < 2**31 else np.int64
 
         @cache
-        def built() -> csr_array:
+        def built() -> scipy.sparse.csr_array:
             starts = edges(version.read("posting_ends")).astype(index_type)
             rows = version.read("posting_counts"), version.read("posting_terms"), starts
-            return bm25.inverted(csr_array(rows, shape=shape[::-1]))
+            return bm25.inverted(scipy.sparse.csr_array(rows, shape=shape[::-1]))
 
         weights = self._shared("bm25-weights", np.float32, lambda: [built().data])
         passages = self._shared("bm25-passages", index_type, lambda: [built().indices])
         starts = self._shared("bm25-starts", index_type, lambda: [built().indptr])
-        return csr_array((weights, passages, starts), shape=shape)
+        return scipy.sparse.csr_array((weights, passages, starts), shape=shape)
 
     def vectors_of(self, counted: TermCounts) -> Matrix:
         """Texts' vectors: of length one, or zero where no term has a vector."""

@@ -7,6 +7,7 @@ A passage's hybrid score is
 where `norm` is the length of its vector before that was scaled to one. Without that factor, short
 passages would win: with few terms, they come close to a short query by chance. The weight
 w is 1.5, or less where the vector knows only a part of the query, as it does beside a rare code.
+The best hits' scores are then `smoothed`.
 """
 
 from typing import NamedTuple
@@ -27,11 +28,12 @@ _VECTOR_WEIGHT, _NORM_POWER = 1.5, 0.35
 # With an index, a hybrid search scores about so many of the best passages by words and by vectors.
 _WORD_CANDIDATES, _VECTOR_CANDIDATES = 2000, 40
 _SAMPLED_EVERY = 16
+_SMOOTHED, _NEIGHBORS, _NEIGHBORS_SHARE = 30, 5, 0.35
 
 Mask = NDArray[np.bool_]
 
 
-class Query(NamedTuple):
+class ParsedQuery(NamedTuple):
     """It has either part, or both."""
 
     vector: Matrix | None  # of length one
@@ -50,8 +52,21 @@ class Ranker:
             self._built = self._files.ensure(read_only=read_only)
         return self._built or self._found
 
-    def best(self, query: Query, k: int, allowed: Mask | None, exact: bool) -> tuple[Ids, Matrix]:
+    def best(
+        self, query: ParsedQuery, k: int, allowed: Mask | None, exact: bool
+    ) -> tuple[Ids, Matrix]:
         """Passages and their scores, best first. `allowed` is a mask of passages."""
+        if query.vector is None or query.word_scores is None:
+            return self._best(query, k, allowed, exact)
+        passages, scores = self._best(query, max(k, _SMOOTHED), allowed, exact)
+        first = slice(_SMOOTHED)
+        scores[first] = smoothed(scores[first], self._collection.vectors[passages[first]])
+        order = np.argsort(-scores, kind="stable")[:k]
+        return passages[order], scores[order]
+
+    def _best(
+        self, query: ParsedQuery, k: int, allowed: Mask | None, exact: bool
+    ) -> tuple[Ids, Matrix]:
         if query.vector is None:
             assert query.word_scores is not None
             matches = query.word_scores > 0
@@ -69,7 +84,7 @@ class Ranker:
             findable = findable | (query.word_scores > 0)
         return self._top(query, np.flatnonzero(_both(findable, allowed)), k)
 
-    def _candidates(self, query: Query, k: int) -> Ids | None:
+    def _candidates(self, query: ParsedQuery, k: int) -> Ids | None:
         assert query.vector is not None
         index, depth = self.index(), max(2 * k, _VECTOR_CANDIDATES)
         if index is None or (nearest := index.rank(query.vector[None], depth, "search")) is None:
@@ -84,7 +99,7 @@ class Ranker:
         floor = np.partition(sample, -wanted)[-wanted] if len(sample) > wanted else 1e-30
         return np.union1d(found, np.flatnonzero(query.word_scores >= floor))
 
-    def _scores(self, query: Query, passages: Ids) -> Matrix:
+    def _scores(self, query: ParsedQuery, passages: Ids) -> Matrix:
         if query.vector is not None:
             vectors = self._collection.vectors
             if 4 * len(passages) < len(vectors):
@@ -101,7 +116,7 @@ class Ranker:
         weight = _VECTOR_WEIGHT * query.vector_share**2
         return (scores + weight * cosines * self._norm_factors[passages]) / (1 + weight)
 
-    def _top(self, query: Query, passages: Ids, k: int) -> tuple[Ids, Matrix]:
+    def _top(self, query: ParsedQuery, passages: Ids, k: int) -> tuple[Ids, Matrix]:
         """Of passages in ascending order. The earlier one wins a tie."""
         scores, owners = self._scores(query, passages), self._collection.owners
         depth = k
@@ -139,6 +154,19 @@ class Ranker:
     @lazy
     def _found(self) -> Index | None:
         return self._files.find() if self._files else None
+
+
+def smoothed(scores: Matrix, vectors: Matrix) -> Matrix:
+    """Each score, moved towards those of the nearest other hits, as like documents are relevant
+    together (Diaz's score regularisation). None falls below the lowest, so later hits stay later.
+    """
+    if len(scores) <= _NEIGHBORS:
+        return scores
+    weights = np.maximum(vectors @ vectors.T, 0) ** 3
+    np.fill_diagonal(weights, 0)
+    weights[weights < np.sort(weights)[:, -_NEIGHBORS, None]] = 0
+    pulls = (weights * (scores - scores[:, None])).sum(axis=1) / (weights.sum(axis=1) + 1e-3)
+    return scores + _NEIGHBORS_SHARE * pulls
 
 
 def _both(mask: Mask, other: Mask | None) -> Mask:

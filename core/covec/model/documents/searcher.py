@@ -11,7 +11,7 @@ from covec.contract.errors import BadInputError, NotFoundError
 from covec.model.cancellation import check_cancelled
 from covec.model.documents import bm25
 from covec.model.documents.collection import Collection
-from covec.model.documents.ranking import Mask, Query, Ranker
+from covec.model.documents.ranking import Mask, ParsedQuery, Ranker
 from covec.model.documents.terms import Analyzer, count_matrix
 from covec.model.exact import Ids, Matrix, unit
 from covec.model.tables import Tables
@@ -142,7 +142,7 @@ class DocumentSearcher:
             answers.append(self._hits(query, [], k, allowed, exact))
         return answers
 
-    def _parsed(self, texts: Sequence[str], method: str) -> Iterator[tuple[Query, list[str]]]:
+    def _parsed(self, texts: Sequence[str], method: str) -> Iterator[tuple[ParsedQuery, list[str]]]:
         """Each text's query, and those of its words that no document has."""
         if method not in _METHODS:
             raise BadInputError(f"the method must be one of {', '.join(_METHODS)}, not {method!r}")
@@ -163,10 +163,10 @@ class DocumentSearcher:
             is_stop_word = np.diff(counted.word_terms.indptr) == 0
             is_unknown = (counted.word_terms @ (terms >= 0) == 0) & ~is_stop_word
             unknown = [counted.split.keys[place] for place in np.flatnonzero(is_unknown)]
-            yield Query(vector, word_scores, share), unknown
+            yield ParsedQuery(vector, word_scores, share), unknown
 
     def _hits(
-        self, query: Query, unknown: list[str], k: int, allowed: Mask | None, exact: bool
+        self, query: ParsedQuery, unknown: list[str], k: int, allowed: Mask | None, exact: bool
     ) -> DocumentHits:
         hits: Iterable[DocumentHit] = ()
         if query.vector is not None or query.word_scores is not None:

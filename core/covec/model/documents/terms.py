@@ -1,5 +1,7 @@
 """From texts to the terms by which they are found. Training and queries share this definition."""
 
+from __future__ import annotations  # so that SciPy's sparse arrays load only when they are used
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -7,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
+import scipy
 import Stemmer
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from covec.model.exact import Matrix
 from covec.text import bulk
@@ -23,34 +25,40 @@ _PART = regex.compile(rf"{CJK_LETTER}|[^_{CJK_LETTER}]+", regex.V1)
 
 class TermCounts(NamedTuple):
     terms: list[str]
-    counts: csr_array  # (texts, terms)
+    counts: scipy.sparse.csr_array  # (texts, terms)
     split: bulk.Split  # the texts' words
-    word_terms: csr_array  # (split.keys, terms): each word's terms, its own first
+    word_terms: scipy.sparse.csr_array  # (split.keys, terms): each word's terms, its own first
 
 
-def count_matrix(columns: NDArray[np.integer], edges: NDArray[np.integer], width: int) -> csr_array:
+def count_matrix(
+    columns: NDArray[np.integer], edges: NDArray[np.integer], width: int
+) -> scipy.sparse.csr_array:
     """A matrix whose row i has a one for each of columns[edges[i] : edges[i + 1]]."""
     ones = np.ones(len(columns), np.float32)
-    return csr_array((ones, columns, edges), shape=(len(edges) - 1, width))
+    return scipy.sparse.csr_array((ones, columns, edges), shape=(len(edges) - 1, width))
 
 
-def renumbered(counts: csr_array, columns: NDArray[np.integer], width: int) -> csr_array:
+def renumbered(
+    counts: scipy.sparse.csr_array, columns: NDArray[np.integer], width: int
+) -> scipy.sparse.csr_array:
     """With column j at columns[j], or left out where that is -1."""
     moved = columns[counts.indices]
     kept = moved >= 0
     edges = np.append(0, np.cumsum(kept))[counts.indptr]
-    result = csr_array((counts.data[kept], moved[kept], edges), shape=(counts.shape[0], width))
+    result = scipy.sparse.csr_array(
+        (counts.data[kept], moved[kept], edges), shape=(counts.shape[0], width)
+    )
     result.sort_indices()  # so that a text's sums do not depend on the texts beside it
     return result
 
 
-def log_counts(counts: csr_array) -> csr_array:
+def log_counts(counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """The weights of a text's term vectors. The terms' idf is in the vectors."""
     weights = np.log1p(counts.data, dtype=np.float32)
-    return csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
+    return scipy.sparse.csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def text_vectors(counts: csr_array, term_vectors: Matrix) -> Matrix:
+def text_vectors(counts: scipy.sparse.csr_array, term_vectors: Matrix) -> Matrix:
     return log_counts(counts) @ term_vectors
 
 

@@ -13,7 +13,7 @@ from covec.model.publishing import Stream
 from covec.store.arrays import TEXT, ArrayRef, read_array, write_bare
 from covec.store.files import Store, unique_name
 from covec.train.cluster.cache import cache_of
-from covec.train.documents.segments import Segment, Terms, read_counts
+from covec.train.documents.segments import MergedTerms, Segment, read_counts
 from covec.train.documents.selection import Selected
 from covec.train.documents.term_vectors import TermVectors
 
@@ -55,7 +55,7 @@ def _whole(**arrays: NDArray[Any]) -> Stream:
 
 
 def term_streams(
-    store: Store, terms: Terms, fitted: TermVectors, analyzer: Analyzer
+    store: Store, terms: MergedTerms, fitted: TermVectors, analyzer: Analyzer
 ) -> list[Stream]:
     of_terms = read_array(store, fitted.of_terms).tolist()
     forms = [word for word, _ in terms.words.most_common() if of_terms[terms.word_terms[word]] >= 0]
@@ -74,7 +74,7 @@ def document_streams(
     ids: NDArray[Any],
     selected: list[Selected],
     segments: list[Segment],
-    terms: Terms,
+    terms: MergedTerms,
     embedded: list[Embedded],
 ) -> list[Stream]:
     def ends(name: str) -> Stream:

@@ -16,7 +16,7 @@ _SPARE_DIMENSIONS, _POWER_ITERATIONS = 16, 2
 _ROWS_AT_ONCE = 16_384
 
 _BATCH = 512  # passages; each is the others' negative
-_MOST_STEPS = 400
+_USUAL_STEPS, _MOST_STEPS = 100, 400
 _QUERY_TERMS = 10
 _QUERY_SHARE_KEPT = 0.3  # of a query's terms, how many its passage still has
 _TERM_SHARE_KEPT = 0.6  # of all its terms, in one step
@@ -109,7 +109,7 @@ def _eigenpairs(gram: Matrix) -> tuple[Matrix, Matrix]:
 
 def refinement_steps(passages: int) -> int:
     """Few for a small collection, whose passages would be learned by heart and driven apart."""
-    return min(passages // 20, round(1.6 * passages**0.5), _MOST_STEPS)
+    return min(passages // 20, max(_USUAL_STEPS, round(passages**0.5)), _MOST_STEPS)
 
 
 def _refine(

@@ -23,7 +23,7 @@ _MOST_COUNT = np.iinfo(np.uint16).max  # BM25 saturates long before
 
 
 @dataclass(frozen=True)
-class Dictionary:
+class SegmentTerms:
     """A block's terms and words."""
 
     terms: list[str]
@@ -63,7 +63,7 @@ def analyze_block(
     terms, counts, split, word_terms = analyzer.count(passages)
     occurrences = np.bincount(split.places, minlength=len(split.keys))
     words = np.flatnonzero((np.diff(word_terms.indptr) > 0) & (occurrences > 0))
-    dictionary = Dictionary(
+    dictionary = SegmentTerms(
         terms,
         (word_terms.T.astype(np.int64) @ occurrences).tolist(),
         np.bincount(counts.indices, minlength=len(terms)).tolist(),
@@ -90,7 +90,7 @@ def analyze_block(
     )
 
 
-class Terms(NamedTuple):
+class MergedTerms(NamedTuple):
     """Those of all the segments."""
 
     rows: dict[str, int]
@@ -101,13 +101,13 @@ class Terms(NamedTuple):
     of_segments: list[ArrayRef]  # for each segment, the rows of its dictionary's terms
 
 
-def merge_terms(runner: Runner, segments: list[Segment]) -> Terms:
+def merge_terms(runner: Runner, segments: list[Segment]) -> MergedTerms:
     rows: dict[str, int] = {}
     words, word_terms = Counter[str](), dict[str, int]()
     totals, of_segments = np.zeros((2, 0), np.int64), []
     for number, segment in enumerate(segments):
         runner.progress.check()
-        own = read_packed(runner.store, segment.dictionary, Dictionary)
+        own = read_packed(runner.store, segment.dictionary, SegmentTerms)
         # A tokeniser's dictionary may list a word that it never gave.
         pairs = zip(own.terms, own.holding, strict=True)
         places = np.array([rows.setdefault(t, len(rows)) if n else -1 for t, n in pairs], np.int32)
@@ -119,7 +119,7 @@ def merge_terms(runner: Runner, segments: list[Segment]) -> Terms:
         word_terms.update(zip(own.words, places[own.word_terms].tolist(), strict=True))
         of_segments.append(write_bare(runner.store, f"{runner.scratch}/terms/{number}", places))
     frequencies, holding = totals[:, : len(rows)]
-    return Terms(rows, frequencies, holding, words, word_terms, of_segments)
+    return MergedTerms(rows, frequencies, holding, words, word_terms, of_segments)
 
 
 def read_counts(store: Store, segment: Segment, term_rows: ArrayRef, terms: int) -> csr_array:

@@ -19,7 +19,7 @@ from covec.store.versions import Version, open_version
 from covec.train.cluster.memory import MB, Budget
 from covec.train.cluster.tasks import Runner
 from covec.train.documents.fitting import extend_term_vectors, fit_term_vectors
-from covec.train.documents.segments import Segment, Terms, read_counts
+from covec.train.documents.segments import MergedTerms, Segment, read_counts
 
 SAMPLE_POSTINGS = 5_000_000
 
@@ -34,7 +34,7 @@ class Sampled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ChosenTerms:
     """The terms that have a vector."""
 
     of_terms: ArrayRef  # each term's row among them, or -1
@@ -65,7 +65,7 @@ def _fit(
     store: Store,
     folder: str,
     sampled: list[Sampled],
-    vocabulary: Vocabulary,
+    vocabulary: ChosenTerms,
     parent: int | None,
     settings: DocumentSettings,
 ) -> ArrayRef:
@@ -90,7 +90,7 @@ def _fit(
     return write_bare(store, f"{folder}/{unique_name()}", vectors)
 
 
-def _sample(segments: list[Segment], terms: Terms, inherited: int) -> list[Sampled]:
+def _sample(segments: list[Segment], terms: MergedTerms, inherited: int) -> list[Sampled]:
     """An update's new passages have a share of their own, as they hold its new terms."""
     pairs = list(zip(segments, terms.of_segments, strict=True))
     groups = list(filter(None, [pairs[:inherited], pairs[inherited:]]))
@@ -105,7 +105,7 @@ def _sample(segments: list[Segment], terms: Terms, inherited: int) -> list[Sampl
 def fit_vectors(
     runner: Runner,
     segments: list[Segment],
-    terms: Terms,
+    terms: MergedTerms,
     settings: DocumentSettings,
     parent: Version | None,
     inherited: int,
@@ -123,7 +123,7 @@ def fit_vectors(
     of_terms[chosen] = np.arange(len(chosen))
     idf = inverse_frequencies(terms.holding[chosen], sum(each.passages for each in segments))
     folder, arrays = f"{runner.scratch}/vectors", (of_terms, idf, parent_rows[chosen])
-    vocabulary = Vocabulary(
+    vocabulary = ChosenTerms(
         *(write_bare(runner.store, f"{folder}/{at}", array) for at, array in enumerate(arrays))
     )
     sampled = _sample(segments, terms, inherited)
