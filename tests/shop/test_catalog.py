@@ -86,8 +86,8 @@ def test_a_catalogue_changes_no_factor_and_an_update_replaces_it_without_sweeps(
     assert all(np.array_equal(before.read(n), after.read(n)[: len(plain)]) for n in "WC")
     assert update(store=store, client=client, catalog=shop.folder / "items.csv").version == 2
 
-    shop.make_catalog("books-new").to_csv(tmp_path / "next.csv", index=False)
-    replaced = update(store=store, client=client, catalog=tmp_path / "next.csv")
+    frame = shop.make_catalog("books-new").set_index("sku")
+    replaced = update(store=store, client=client, catalog=frame)
     assert replaced.words[len(plain) :] == ["books-new"]
 
 

@@ -1,10 +1,11 @@
 """From a table of items to their titles and the attributes that they share."""
 
+import base64
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
 from covec.events.cells import matching, naming_cells, trimmed_text, values_of
+from covec.events.frames import frame_batches
 from covec.events.ids import IdColumn
 from covec.io.batches import Batch, find_columns
 from covec.io.nested import decoded, is_list
@@ -46,6 +48,27 @@ class _Cells(NamedTuple):
 
     rows: NDArray[np.integer]
     values: pa.Array
+
+
+def packed_frame(frame: Any) -> str:
+    """A data frame as text, so that a job's request can carry it to a cluster."""
+    frame = frame.compute() if hasattr(frame, "__dask_graph__") else frame
+    try:
+        if hasattr(frame, "iloc"):  # a named index is the first column, and so holds the ids
+            frame = frame.reset_index(drop=not any(frame.index.names))
+        table, sink = pa.table(frame).replace_schema_metadata(), pa.BufferOutputStream()
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise BadInputError(
+            f"catalog must be a path, or a data frame whose columns each have one type ({error})"
+        ) from None
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return base64.b64encode(sink.getvalue()).decode()
+
+
+def packed_batches(packed: str, name: str) -> Iterator[Batch]:
+    return frame_batches(pa.ipc.open_stream(base64.b64decode(packed)).read_all(), {}, name)
 
 
 def _scalars(value: object) -> list[str]:

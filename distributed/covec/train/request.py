@@ -40,6 +40,7 @@ class CatalogFiles:
     files: list[FoundFile]
     reading: Reading
     layout: CatalogLayout
+    frame: str | None = added(None)  # in place of files, by `catalogs.packed_frame`
 
 
 @dataclass(frozen=True)

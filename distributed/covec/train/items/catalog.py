@@ -1,6 +1,7 @@
 """A catalogue in the store: read from the user's files, or taken over from a version."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,14 +11,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from covec.contract.errors import BadInputError
-from covec.events.catalogs import read_catalog
+from covec.events.catalogs import packed_batches, read_catalog
 from covec.events.cells import values_of
 from covec.io import notices
 from covec.io.addresses import shown
+from covec.io.batches import Batch
 from covec.io.listing import check_unchanged
 from covec.io.notices import Notice
 from covec.io.parts import open_part
-from covec.io.tables import read_columns
+from covec.io.tables import read_columns, with_nulls
 from covec.model.items.attributes import cells_of
 from covec.store.arrays import TEXT, ArrayReader, ArrayRef, read_array, write_array
 from covec.store.files import Store, unique_name
@@ -49,12 +51,19 @@ def _as_text(texts: pa.Array) -> NDArray[Any]:
     return np.array(texts.to_pylist(), TEXT)
 
 
+def _batches(given: CatalogFiles, name: str) -> Iterator[Batch]:
+    if given.frame is not None:
+        yield from with_nulls(packed_batches(given.frame, name), given.reading.null_values)
+    for found in given.files:
+        for file in open_part(found, None, given.reading):
+            yield from read_columns(file, {}, with_partitions=True)
+
+
 @releasing_memory()
 def _read(store: Store, folder: str, given: CatalogFiles) -> StoredCatalog:
-    files = (file for found in given.files for file in open_part(found, None, given.reading))
-    batches = (batch for file in files for batch in read_columns(file, {}, with_partitions=True))
+    name = shown(given.files[0].address) if given.files else "the catalogue"
     with notices.collecting() as noticed:
-        table = read_catalog(shown(given.files[0].address), batches, given.layout)
+        table = read_catalog(name, _batches(given, name), given.layout)
     for found in given.files:
         check_unchanged(found)
     arrays = {

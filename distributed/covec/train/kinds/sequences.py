@@ -3,10 +3,12 @@
 import logging
 import os
 from dataclasses import replace
+from typing import Any, cast
 
 from covec.contract.errors import BadInputError
 from covec.evaluate.sequences import read_sequence_check
 from covec.evaluate.testsets import TestSet
+from covec.events.catalogs import packed_frame
 from covec.io.listing import find_files
 from covec.settings.declaring import Chosen, flag, locations
 from covec.settings.events import CatalogLayout, Events, Recommending
@@ -42,14 +44,14 @@ def _catalog_files(store: Store, chosen: Chosen, request: Request) -> CatalogFil
         if names := [name for name in chosen.among(Recommending) if name.startswith("catalog")]:
             raise BadInputError(f"{flag(names[0])} needs --catalog; add it, or drop both")
         return None
-    if not isinstance(asked.catalog, str | os.PathLike):
-        raise BadInputError("catalog must be the path or URL of a table; save a frame as Parquet")
     # The log's encoding, delimiter and nulls hold for it too, but not its own format or columns.
     reading = replace(
         request.reading, header=asked.catalog_header, corpus_format=None, text_column=None
     )
-    files = find_files(locations(asked.catalog), outside=store.url)
-    return CatalogFiles(files, reading, chosen.over(CatalogLayout()))
+    layout, given = chosen.over(CatalogLayout()), cast(Any, asked.catalog)
+    if isinstance(given, str | os.PathLike | list | tuple):
+        return CatalogFiles(find_files(locations(given), outside=store.url), reading, layout)
+    return CatalogFiles([], reading, layout, packed_frame(given))
 
 
 def _with_items(store: Store, corpus: Corpus, chosen: Chosen, request: Request) -> Request:
