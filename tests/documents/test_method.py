@@ -9,10 +9,10 @@ from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax
 
 from covec.model.documents import bm25
+from covec.model.documents.passages import split_passages
 from covec.model.documents.terms import Analyzer
 from covec.text.tokenizer import Tokenizer
 from covec.train.documents.fitting import contrastive_gradient, truncated_svd
-from covec.train.documents.passages import split_passages
 from covec.train.documents.stop_words import stop_words_of
 
 

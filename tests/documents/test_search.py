@@ -7,7 +7,7 @@ import pytest
 from collections_of_documents import TOPICS, ids_of, planted
 from covec.contract.errors import BadInputError, NotFoundError
 from covec.model import Model
-from covec.model.documents import ranking
+from covec.model.documents import embedding, ranking
 from covec.store.sets import write_set
 from covec.store.versions import open_target
 from handmade import publish, random_arrays
@@ -56,6 +56,15 @@ def test_embed_counts_known_tokens_and_gives_zeros_for_none(model):
     assert embedded.tokens.tolist() == [3, 1, 0]
     assert embedded.known.tolist() == [1, 0, 0]
     assert embedded.vectors.any(axis=1).tolist() == embedded.found.tolist() == [True, False, False]
+
+
+def test_a_long_text_is_embedded_in_pieces_as_it_is_whole(model, monkeypatch):
+    texts = ["comet", " ".join(DOCUMENTS.values()), "", "rye zebra"]
+    whole = model.embed(texts)
+    monkeypatch.setattr(embedding, "BATCH_LENGTH", 600)
+    pieces = model.embed(texts)
+    for name in ("vectors", "tokens", "known"):
+        np.testing.assert_array_equal(getattr(pieces, name), getattr(whole, name))
 
 
 def test_like_gives_others_of_the_topic(model):

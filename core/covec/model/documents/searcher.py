@@ -11,14 +11,15 @@ from covec.contract.errors import BadInputError, NotFoundError
 from covec.model.cancellation import check_cancelled
 from covec.model.documents import bm25
 from covec.model.documents.collection import Collection
+from covec.model.documents.embedding import embed_texts
 from covec.model.documents.ranking import Mask, ParsedQuery, Ranker
-from covec.model.documents.terms import Analyzer, count_matrix
+from covec.model.documents.terms import Analyzer
 from covec.model.exact import Ids, Matrix, unit
 from covec.model.tables import Tables
 from covec.store.documents import document_count, require_documents
 
 _METHODS = get_args(SearchMethod)
-_TEXTS_AT_ONCE = 1024
+_LIKE_LENGTH = 100_000  # characters of a document, as many as a server takes in a query
 
 
 class DocumentSearcher:
@@ -87,15 +88,7 @@ class DocumentSearcher:
         self._collection.text_of(0, 0)
 
     def embed(self, texts: Sequence[str]) -> Embedding:
-        vectors = np.zeros((len(texts), self._tables.version.dim), np.float32)
-        tokens, known = np.zeros((2, len(texts)), np.int64)
-        for some in _batches(len(texts)):
-            counted = self.analyzer.count(list(texts[some]))
-            split, rows = counted.split, self._collection.terms_with_vectors.find(counted.terms)
-            vectors[some] = self._collection.vectors_of(counted)
-            is_known = counted.word_terms @ (rows >= 0) > 0
-            tokens[some] = np.diff(split.starts)
-            known[some] = count_matrix(split.places, split.starts, len(split.keys)) @ is_known
+        vectors, tokens, known = embed_texts(self._collection, self._tables.vectors, texts)
         spelled = np.zeros_like(known)
         return Embedding(vectors, known > 0, tokens, known, spelled, self._version, self._space)
 
@@ -134,7 +127,7 @@ class DocumentSearcher:
                 answers.append(error.with_traceback(None))
                 continue
             own = slice(*self._collection.first_passages[row : row + 2])
-            ((query, _),) = self._parsed([self.text(row)], method)
+            ((query, _),) = self._parsed([self.text(row)[:_LIKE_LENGTH]], method)
             allowed = np.ones(len(owners), np.bool_) if mask is None else mask[owners]
             allowed[own] = False
             if query.word_scores is not None:
@@ -180,9 +173,3 @@ class DocumentSearcher:
         first = int(collection.first_passages[row])
         text, start = collection.text_of(passage, passage + 1), collection.text_of(first, passage)
         return DocumentHit(collection.ids[row], score, text, passage - first, len(start))
-
-
-def _batches(count: int) -> Iterator[slice]:
-    for start in range(0, count, _TEXTS_AT_ONCE):
-        check_cancelled()
-        yield slice(start, start + _TEXTS_AT_ONCE)

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from covec.contract.errors import BadInputError
+from covec.model.documents.passages import split_passages
 from covec.model.documents.terms import Analyzer
 from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.documents import edges
 from covec.store.files import Store, unique_name
 from covec.train.cluster.tasks import Runner
 from covec.train.documents.blocks import read_packed, write_packed
-from covec.train.documents.passages import split_passages
 from covec.train.documents.selection import Selected
 
 _MOST_COUNT = np.iinfo(np.uint16).max  # BM25 saturates long before

@@ -10,6 +10,7 @@ import numpy as np
 
 from covec.contract.errors import BadInputError
 from covec.io import notices
+from covec.model.documents.passages import split_passages
 from covec.model.documents.terms import Analyzer
 from covec.store.documents import DocumentSettings
 from covec.store.files import Store
@@ -17,7 +18,6 @@ from covec.store.versions import open_version
 from covec.train.cluster.memory import MB, Budget
 from covec.train.documents.blocks import BLOCK_LENGTH
 from covec.train.documents.fitting import refinement_steps
-from covec.train.documents.passages import split_passages
 from covec.train.documents.reading import reader_of
 from covec.train.documents.stop_words import stop_words_of
 from covec.train.documents.term_vectors import SAMPLE_POSTINGS, require_memory
