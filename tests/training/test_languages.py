@@ -16,7 +16,7 @@ from covec.train import train, update
 TOPICS = [
     ["学生", "学校", "学习", "大学", "数学", "科学", "老师", "考试"],
     ["汽车", "火车", "车站", "车辆", "卡车", "公路", "司机", "交通"],
-    ["音乐", "乐队", "乐器", "快乐", "乐团", "钢琴", "歌曲", "舞蹈"],
+    ["音乐", "乐队", "乐器", "快乐", "娱乐", "钢琴", "歌曲", "舞蹈"],
 ]
 
 
@@ -37,7 +37,7 @@ def chinese(client, tmp_path_factory):
 
 
 def test_chinese_is_cut_in_training_and_in_queries_with_no_flag(chinese):
-    assert set(chinese.words) - {"乐"} == {word for topic in TOPICS for word in topic}
+    assert set(chinese.words) == {word for topic in TOPICS for word in topic}
     assert {hit.word for hit in chinese.neighbors("火车", k=3)} <= set(TOPICS[1])
     assert tokens(chinese, "学生用iPhone学习数学") == ["学生", "用", "iphone", "学习", "数学"]
     assert chinese.info()["tokenizer"]["icu_version"] == segmentation.icu_version()
