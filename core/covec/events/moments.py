@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from covec.contract.errors import BadInputError
 from covec.events.cells import CellError, Integers
 from covec.events.ordering import is_after
-from covec.events.survey import Clock, Survey, epoch_ticks
+from covec.events.survey import LogStatistics, TimeInterpretation, epoch_ticks
 from covec.events.times import BILLION, read_times
 
 
@@ -25,14 +25,14 @@ class Moment(NamedTuple):
         return ~is_after([whole, nanos], (self.whole, self.nanos - 1))
 
 
-def ticks_per_second(survey: Survey, typical: int) -> int | None:
+def ticks_per_second(survey: LogStatistics, typical: int) -> int | None:
     """The unit of a log's times, if they are dates or counts since 1970. `typical` is one."""
     if "number" in survey.examples:
         return epoch_ticks(typical)
     return None if "row" in survey.examples else 1
 
 
-def moment_of(text: str, flag: str, survey: Survey, clock: Clock) -> Moment:
+def moment_of(text: str, flag: str, survey: LogStatistics, clock: TimeInterpretation) -> Moment:
     """A time that is written like the log's, or as a date where those are counts since 1970."""
     if clock.by_rows:
         raise BadInputError(f"{flag} needs the events' times; give --order-by")

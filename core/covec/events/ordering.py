@@ -16,7 +16,7 @@ from covec.events.times import BILLION
 Gap = tuple[int, int]  # whole units of time, and billionths
 
 
-class Timeline(NamedTuple):
+class EventColumns(NamedTuple):
     """Events as columns."""
 
     items: Integers  # places in a list of items
@@ -24,8 +24,8 @@ class Timeline(NamedTuple):
     whole: Integers  # the time, as in `Times`
     nanos: Integers
 
-    def take(self, places: NDArray[np.integer] | slice) -> "Timeline":
-        return Timeline(*(column[places] for column in self))
+    def take(self, places: NDArray[np.integer] | slice) -> "EventColumns":
+        return EventColumns(*(column[places] for column in self))
 
     def keys(self, item_hashes: Integers) -> list[Integers]:
         """What the events are ordered by. Events with equal keys are interchangeable."""
@@ -34,8 +34,8 @@ class Timeline(NamedTuple):
         return [self.groups, self.whole, self.nanos, ties]
 
 
-def joined(parts: Sequence[Timeline]) -> Timeline:
-    return Timeline(*map(np.concatenate, zip(*parts, strict=True)))
+def joined(parts: Sequence[EventColumns]) -> EventColumns:
+    return EventColumns(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def sorting_order(keys: Sequence[Integers]) -> Integers:
@@ -72,7 +72,7 @@ def is_after(keys: Sequence[Integers], bound: Sequence[int | Integers]) -> NDArr
     return after
 
 
-def sequence_starts(events: Timeline, gap: Gap | None) -> Integers:
+def sequence_starts(events: EventColumns, gap: Gap | None) -> Integers:
     """The places, other than 0, at which ordered events start a group or a session."""
     starts = events.groups[1:] != events.groups[:-1]
     if gap is not None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from covec.events.cells import naming_cells, shown_cell, values_of
 from covec.events.exploding import exploded
 from covec.events.ids import IdColumn
-from covec.events.survey import Survey
+from covec.events.survey import LogStatistics
 from covec.events.times import Times, read_times, with_nulls
 from covec.events.weights import read_weights
 from covec.io.batches import Batch
@@ -30,7 +30,7 @@ class EventBatch(NamedTuple):
     groups: pa.Array  # text
     items: pa.Array  # text
     times: Times
-    survey: Survey
+    survey: LogStatistics
     weights: NDArray[np.float32] | None = None  # above 0; None without --weight-column
 
 
@@ -98,7 +98,7 @@ def _parse(
     elif len(kept):
         examples = {"row": ""}
     floats = [name for name, column in zip(rows.names, ids, strict=False) if column.was_floats]
-    survey = Survey(len(rows), len(kept), skipped, examples, extremes, floats)
+    survey = LogStatistics(len(rows), len(kept), skipped, examples, extremes, floats)
     return EventBatch(
         cells[_GROUP], cells[_ITEM], times, survey, None if weights is None else weights[kept]
     )

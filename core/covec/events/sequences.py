@@ -13,9 +13,9 @@ from covec.events.cells import values_of
 from covec.events.frames import frame_events
 from covec.events.ids import hashes
 from covec.events.moments import Moment, moment_of
-from covec.events.ordering import Timeline, sequence_starts, sorting_order
+from covec.events.ordering import EventColumns, sequence_starts, sorting_order
 from covec.events.parsing import EventBatch, file_events
-from covec.events.survey import Clock, Survey
+from covec.events.survey import LogStatistics, TimeInterpretation
 from covec.io.parts import open_part
 from covec.io.rows import find_inputs
 from covec.settings.declaring import locations
@@ -48,7 +48,7 @@ def stream_sessions(
 ) -> Iterator[Session]:
     """As `read_sessions`, in bounded memory. A large log waits in a temporary file, and its groups
     come in several sorted stretches. A group's sessions come together, oldest first."""
-    survey = Survey()
+    survey = LogStatistics()
     with tempfile.TemporaryFile(prefix="covec-") as file:
         runs = []
         for batches in _runs(_batches(log, settings, reading or Reading())):
@@ -57,7 +57,7 @@ def stream_sessions(
         survey.report()
         if not survey.events:
             return
-        clock = Clock.of(survey, settings)
+        clock = TimeInterpretation.of(survey, settings)
         moment = None if after is None else moment_of(after, "--after", survey, clock)
         edges = np.linspace(0, _PARTS, min(len(runs), _PARTS) + 1).astype(int)
         for first, stop in itertools.pairwise(edges):
@@ -112,12 +112,12 @@ def _read_back(file: IO[bytes], edges: list[int]) -> Iterator[pa.Table]:
         yield pa.ipc.open_stream(file.read(stop - start)).read_all()
 
 
-def _sessions(table: pa.Table, clock: Clock, moment: Moment | None) -> list[Session]:
+def _sessions(table: pa.Table, clock: TimeInterpretation, moment: Moment | None) -> list[Session]:
     groups, items, *numbers = (column.combine_chunks() for column in table.columns)
     keys, rows, whole, nanos, shifts, *weighed = map(values_of, numbers)
     items = items.dictionary_encode()
     whole = rows if clock.by_rows else clock.settled(whole, shifts, 0)
-    events = Timeline(values_of(items.indices), keys, whole, nanos)
+    events = EventColumns(values_of(items.indices), keys, whole, nanos)
     # The bits of positive floats sort as those do.
     by_weight = [each.view(np.int32).astype(np.int64) for each in weighed]
     order = sorting_order([*events.keys(hashes(items.dictionary)), *by_weight])

@@ -1,7 +1,7 @@
 """Statistics of a log's rows, from which the meaning of its times is decided.
 
 No single file can settle whether 01/02/2024 is in January, or what 30 minutes is in a column of
-numbers. So each file keeps a survey, and the surveys' sum decides, however the log was divided.
+numbers. So each file keeps statistics, and their sum decides, however the log was divided.
 """
 
 import logging
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Survey:
+class LogStatistics:
     """Counts and examples from some rows. The sum of two is that of all their rows."""
 
     rows: int = 0
@@ -38,9 +38,9 @@ class Survey:
     extremes: list[int] = field(default_factory=list)  # the least and greatest time, if any
     floats: list[str] = field(default_factory=list)  # the columns whose ids were all like 12.0
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "LogStatistics") -> "LogStatistics":
         times = self.extremes + other.extremes
-        return Survey(
+        return LogStatistics(
             self.rows + other.rows,
             self.events + other.events,
             dict(Counter(self.skipped) + Counter(other.skipped)),
@@ -62,7 +62,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeInterpretation:
     """How the times of one log are interpreted."""
 
     by_rows: bool  # an event's time is the number of its row
@@ -70,7 +70,7 @@ class Clock:
     gap: Gap | None
 
     @classmethod
-    def of(cls, survey: Survey, settings: Events) -> "Clock":
+    def of(cls, survey: LogStatistics, settings: Events) -> "TimeInterpretation":
         examples = survey.examples
         dates = [example for kind, example in examples.items() if kind not in ("row", "number")]
         if "row" in examples and len(examples) > 1:
@@ -145,7 +145,7 @@ def _ticks(low: int, high: int, gap: object) -> int:
     return _EPOCH_UNITS[unit]
 
 
-def _gap(survey: Survey, settings: Events) -> Gap | None:
+def _gap(survey: LogStatistics, settings: Events) -> Gap | None:
     is_numeric = "number" in survey.examples
     if settings.session_gap is None:
         units = [_epoch_unit(number) for number in survey.extremes]

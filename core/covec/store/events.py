@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covec.events.survey import Clock, Survey
+from covec.events.survey import LogStatistics, TimeInterpretation
 from covec.io.notices import Notice
 from covec.settings.events import Events
 from covec.store.arrays import ArrayRef, read_array, write_array
@@ -33,7 +33,7 @@ class KeptEvents:
     FORMAT: ClassVar[int] = 2
 
     pieces: tuple[EventPiece, ...]
-    survey: Survey
+    survey: LogStatistics
     notices: tuple[Notice, ...]
 
     @classmethod
@@ -41,21 +41,21 @@ class KeptEvents:
         listed = list(parts)
         return cls(
             tuple(piece for part in listed for piece in part.pieces),
-            sum((part.survey for part in listed), Survey()),
+            sum((part.survey for part in listed), LogStatistics()),
             tuple(notice for part in listed for notice in part.notices),
         )
 
 
 class KeptLog(NamedTuple):
     pieces: tuple[EventPiece, ...]
-    survey: Survey
-    clock: Clock
+    survey: LogStatistics
+    clock: TimeInterpretation
 
 
 def open_log(store: Store, sources: list[KeptSource], settings: Events) -> KeptLog:
     """The events of `Counts.sources`. Refuses times that cannot be put in one order."""
     kept = KeptEvents.joined(manifest_of(store, source, KeptEvents) for source in sources)
-    return KeptLog(kept.pieces, kept.survey, Clock.of(kept.survey, settings))
+    return KeptLog(kept.pieces, kept.survey, TimeInterpretation.of(kept.survey, settings))
 
 
 def write_columns(store: Store, key: str, columns: Sequence[NDArray[np.integer]]) -> ArrayRef:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from covec.contract.errors import BadInputError
 from covec.events.cells import values_of
 from covec.events.ids import hashes
-from covec.events.ordering import Timeline, sequence_starts, sorting_order
+from covec.events.ordering import EventColumns, sequence_starts, sorting_order
 from covec.events.parsing import file_events
-from covec.events.survey import Clock, Survey
+from covec.events.survey import LogStatistics, TimeInterpretation
 from covec.io import notices
 from covec.settings.events import Events
 from covec.text.blocks import Ids, dictionary_of, empty_block, merge, renumber
@@ -74,8 +74,10 @@ def _of_log(excerpts: Iterable[Excerpt], settings: Events) -> Sample:
     keys = ((hashes(b.groups), b.times.whole, b.times.nanos, b.times.shifts) for b in batches)
     groups, whole, nanos, shifts = map(np.concatenate, zip(*keys, strict=True))
     seconds = time.thread_time() - started
-    clock = Clock.of(sum((batch.survey for batch in batches), Survey()), settings)
-    events = Timeline(values_of(items.indices), groups, clock.settled(whole, shifts, 0), nanos)
+    clock = TimeInterpretation.of(
+        sum((batch.survey for batch in batches), LogStatistics()), settings
+    )
+    events = EventColumns(values_of(items.indices), groups, clock.settled(whole, shifts, 0), nanos)
     events = events.take(sorting_order(events.keys(hashes(items.dictionary))))
     ids = np.insert(events.items, sequence_starts(events, clock.gap), LINE_END)
     return Sample(

@@ -15,7 +15,7 @@ from covec.contract.errors import BadInputError
 from covec.events.frames import frame_events, require_frame
 from covec.events.ids import hashes
 from covec.events.parsing import EventBatch, file_events
-from covec.events.survey import Survey
+from covec.events.survey import LogStatistics
 from covec.io import notices
 from covec.io.files import open_file
 from covec.io.listing import FoundFile, check_unchanged
@@ -69,7 +69,7 @@ def _write_piece(store: Store, events_id: str, held: list[list[Any]]) -> EventPi
 
 @releasing_memory()
 def _write(store: Store, events_id: str, batches: Iterable[EventBatch]) -> KeptEvents:
-    pieces, survey = [], Survey()
+    pieces, survey = [], LogStatistics()
     held: list[list[Any]] = []
     events = item_bytes = 0
     with notices.collecting() as noticed:

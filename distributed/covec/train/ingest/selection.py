@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from covec.contract.errors import BadInputError
 from covec.events.cells import Integers
 from covec.events.moments import Moment, moment_of, ticks_per_second
-from covec.events.ordering import Timeline, is_after, sorting_order
-from covec.events.survey import Clock
+from covec.events.ordering import EventColumns, is_after, sorting_order
+from covec.events.survey import TimeInterpretation
 from covec.settings.events import Events
 from covec.store.arrays import ArrayRef, read_array, write_array
 from covec.store.events import EventPiece, KeptLog, read_columns, write_columns
@@ -50,54 +50,56 @@ class PlacedPiece:
 class PieceEvents(NamedTuple):
     """The selected events of a piece."""
 
-    timeline: Timeline  # its items are places in `item_hashes`
+    columns: EventColumns  # its items are places in `item_hashes`
     item_hashes: Integers
     weights: NDArray[np.float32] | None  # as in the log
-    is_of_large_group: NDArray[np.bool_]
+    is_suspect: NDArray[np.bool_]  # of a group that seems to be no person
 
     def hashes(self) -> Integers:
         """Even bits that depend on all of each event."""
-        _, groups, whole, nanos = self.timeline
-        mixed = (self.item_hashes[self.timeline.items] ^ groups) * _MIXERS[0] + whole
+        _, groups, whole, nanos = self.columns
+        mixed = (self.item_hashes[self.columns.items] ^ groups) * _MIXERS[0] + whole
         mixed = (mixed ^ (mixed >> 32)) * _MIXERS[1] + nanos
         return (mixed ^ (mixed >> 32)) * _MIXERS[0]
 
 
 @dataclass(frozen=True)
 class EventSelection:
-    clock: Clock
+    clock: TimeInterpretation
     until: Moment | None = None
     # For each large group, ascending: its hash, and the time and hash of its last unused event.
     cuts: ArrayRef | None = None
+    suspects_large: bool = False  # as the default limit does, and the user's own does not
     mean_weight: float | None = None  # None for a log without weights
 
     def read(self, store: Store, placed: PlacedPiece) -> PieceEvents:
         piece = placed.piece
         groups, whole, nanos, shifts = read_columns(store, piece.keys, 4)
         whole = self.clock.settled(whole, shifts, placed.first_row)
-        timeline = Timeline(read_array(store, piece.ids), groups, whole, nanos)
+        columns = EventColumns(read_array(store, piece.ids), groups, whole, nanos)
         weights = read_array(store, piece.weights) if piece.weights else None
         is_large = np.zeros(len(groups), np.bool_)
-        events = PieceEvents(timeline, read_array(store, piece.hashes), weights, is_large)
+        events = PieceEvents(columns, read_array(store, piece.hashes), weights, is_large)
         is_used = ~is_large if self.until is None else self.until.follows(whole, nanos)
         if self.cuts:
             large, *last = read_columns(store, self.cuts, 4)
             at = np.minimum(np.searchsorted(large, groups), len(large) - 1)
             own = np.flatnonzero(np.equal(large[at], groups, out=is_large))
-            hashes = events._replace(timeline=timeline.take(own)).hashes()
+            hashes = events._replace(columns=columns.take(own)).hashes()
             bounds = [column[at[own]] for column in last]
             is_used[own[~is_after([whole[own], nanos[own], hashes], bounds)]] = False
+            is_large &= self.suspects_large
         if is_used.all():
             return events
         weights = None if weights is None else weights[is_used]
         return PieceEvents(
-            timeline.take(np.flatnonzero(is_used)), events.item_hashes, weights, is_large[is_used]
+            columns.take(np.flatnonzero(is_used)), events.item_hashes, weights, is_large[is_used]
         )
 
     def relative_weights(self, events: PieceEvents) -> Integers:
         """In WEIGHT_UNITs."""
         if events.weights is None or self.mean_weight is None:
-            return np.full(len(events.timeline.items), WEIGHT_UNIT)
+            return np.full(len(events.columns.items), WEIGHT_UNIT)
         scaled = np.rint(events.weights.astype(np.float64) * (WEIGHT_UNIT / self.mean_weight))
         return scaled.clip(1, MAX_RELATIVE_WEIGHT * WEIGHT_UNIT).astype(np.int64)
 
@@ -135,10 +137,10 @@ def _sample(
     sampled, sizes = [], []
     for placed in pieces:
         events = selection.read(store, placed)
-        hashes, groups = events.hashes(), events.timeline.groups
+        hashes, groups = events.hashes(), events.columns.groups
         weights = np.ones(len(groups), np.float32) if events.weights is None else events.weights
         kept = np.flatnonzero(is_sampled(hashes, stride))
-        sampled.append([c[kept] for c in (*events.timeline[1:], hashes, weights.view(np.int32))])
+        sampled.append([c[kept] for c in (*events.columns[1:], hashes, weights.view(np.int32))])
         sizes.append(np.unique(groups[is_sampled(groups, stride)], return_counts=True))
     first, second = (
         write_columns(store, f"{folder}/{unique_name()}", list(np.concatenate(parts, axis=1)))
@@ -199,8 +201,9 @@ def select_events(runner: Runner, kept: KeptLog, settings: Events) -> SelectedLo
     limit = _group_limit(sizes, len(weights) * stride) if chosen is None else chosen or math.inf
     if len(rows := _last_unused(keys[0], stride, limit, chosen is not None)):
         cuts = write_columns(store, f"{folder}/{unique_name()}", [key[rows] for key in keys])
-        selection = replace(selection, cuts=store.settle(f"{folder}/cuts.json", cuts))
-    is_ordinary = ~np.isin(keys[0], keys[0][rows])
+        cuts = store.settle(f"{folder}/cuts.json", cuts)
+        selection = replace(selection, cuts=cuts, suspects_large=chosen is None)
+    is_ordinary = ~(np.isin(keys[0], keys[0][rows]) & selection.suspects_large)
     times, weights = (c[is_ordinary] if is_ordinary.any() else c for c in (keys[1], weights))
     if any(piece.weights for piece in kept.pieces):
         mean = math.fsum(weights.tolist()) / len(weights) if len(weights) else 1.0
@@ -220,7 +223,7 @@ def _recount(
     store: Store, folder: str, pieces: list[PlacedPiece], selection: EventSelection
 ) -> _Recounted:
     def recounted(placed: PlacedPiece) -> EventPiece:
-        items = selection.read(store, placed).timeline.items
+        items = selection.read(store, placed).columns.items
         counts = np.bincount(items, minlength=placed.piece.size)
         return replace(
             placed.piece, frequencies=write_array(store, f"{folder}/{unique_name()}", counts)

@@ -16,7 +16,7 @@ import numpy as np
 from covec.contract.errors import BadInputError
 from covec.events.cells import Integers
 from covec.events.ids import hashes
-from covec.events.ordering import Timeline, is_after, sequence_starts, sorting_order
+from covec.events.ordering import EventColumns, is_after, sequence_starts, sorting_order
 from covec.store.arrays import ArrayRef, write_array
 from covec.store.events import read_columns, write_columns
 from covec.store.files import Store, unique_name
@@ -34,7 +34,7 @@ _FILL = 0.8  # of a task's room, on average, so that few ranges overflow
 _SAMPLES = 64  # for as many events as a task has room for
 _PIECE_TOKENS = 2_500_000
 _SALTS = 1 << 32
-_TIMELINE = len(Timeline._fields)
+_COLUMNS = len(EventColumns._fields)
 
 Keys = tuple[int, ...]
 
@@ -46,7 +46,7 @@ class _Share:
     """Some events of one range."""
 
     range: int
-    columns: ArrayRef  # those of a `Timeline`, and any weights
+    columns: ArrayRef  # those of `EventColumns`, and any weights
     sample: tuple[Keys, ...]
 
 
@@ -60,13 +60,13 @@ class _Sorted:
     """A range's pieces. Whether its last line ends depends on the next range's first event."""
 
     pieces: tuple[Piece, ...]
-    first: Keys  # a row of a `Timeline`
+    first: Keys  # a row of `EventColumns`
     last: Keys
     events: int = 0
 
 
 class _Source(NamedTuple):
-    """How kept events become a `Timeline`."""
+    """How kept events become `EventColumns`."""
 
     vocabulary: Dictionary
     selection: EventSelection
@@ -103,9 +103,9 @@ def _read(
 ) -> list[Integers]:
     is_weighted = selection.mean_weight is not None
     if isinstance(events, _Share):
-        return read_columns(store, events.columns, _TIMELINE + is_weighted)
+        return read_columns(store, events.columns, _COLUMNS + is_weighted)
     read = selection.read(store, events)
-    places, *keys = read.timeline
+    places, *keys = read.columns
     weights = [selection.relative_weights(read)] if is_weighted else []
     return [items.ids(read.item_hashes)[places], *keys, *weights]
 
@@ -115,7 +115,7 @@ def _load(store: Store, inputs: Inputs, source: _Source) -> tuple[list[Integers]
     items = item_ids_of(store, source.vocabulary.words)
     parts = [_read(store, each, items, source.selection) for each in inputs]
     columns = list(map(np.concatenate, zip(*parts, strict=True)))
-    return columns, [*Timeline(*columns[:_TIMELINE]).keys(items.hashes), *columns[_TIMELINE:]]
+    return columns, [*EventColumns(*columns[:_COLUMNS]).keys(items.hashes), *columns[_COLUMNS:]]
 
 
 def _spread(
@@ -165,12 +165,12 @@ def _sort(store: Store, folder: str, inputs: Inputs, source: _Source) -> _Sorted
     order = sorting_order(keys)
     del keys
     columns = [column[order] for column in columns]
-    events = Timeline(*columns[:_TIMELINE])
+    events = EventColumns(*columns[:_COLUMNS])
     starts = sequence_starts(events, source.selection.clock.gap)
     ids = np.insert(events.items, starts, LINE_END)
     is_known = ids != UNKNOWN  # only now, as such an item still keeps a session going
     ids = ids[is_known]
-    weights = np.insert(columns[-1], starts, 0)[is_known] if columns[_TIMELINE:] else None
+    weights = np.insert(columns[-1], starts, 0)[is_known] if columns[_COLUMNS:] else None
     spans = (slice(start, start + _PIECE_TOKENS) for start in range(0, len(ids), _PIECE_TOKENS))
     pieces = (
         write_sessions(
@@ -227,7 +227,7 @@ def order_events(
         ordered: list[Piece] = []
         for each, following in zip(ranges, [*ranges[1:], None], strict=True):
             ordered += each.pieces
-            seam = following and Timeline(*np.array([each.last, following.first], np.int64).T)
+            seam = following and EventColumns(*np.array([each.last, following.first], np.int64).T)
             if not seam or len(sequence_starts(seam, clock.gap)):
                 ordered.append(line_end)
         sessions = sum(piece.lines for piece in ordered)

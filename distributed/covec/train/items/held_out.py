@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from covec.contract.answers import Horizon
 from covec.events.cells import Integers
-from covec.events.ordering import Gap, Timeline, sequence_starts, sorting_order
+from covec.events.ordering import EventColumns, Gap, sequence_starts, sorting_order
 from covec.store.arrays import TEXT, ArrayRef, write_array
 from covec.store.events import read_columns, write_columns
 from covec.store.files import Store, unique_name
@@ -56,8 +56,8 @@ def _draw(
     items, parts = item_ids_of(store, words), []
     for placed in pieces:
         events = selection.read(store, placed)
-        is_drawn = is_sampled(events.timeline.groups, stride) & ~events.is_of_large_group
-        drawn = events.timeline.take(np.flatnonzero(is_drawn))
+        is_drawn = is_sampled(events.columns.groups, stride) & ~events.is_suspect
+        drawn = events.columns.take(np.flatnonzero(is_drawn))
         weights = selection.relative_weights(events)[is_drawn]
         ids = items.ids(events.item_hashes[drawn.items])
         parts.append([*drawn.keys(events.item_hashes), weights, ids])
@@ -87,8 +87,8 @@ def _part(
 ) -> HeldOut:
     columns = np.concatenate([read_columns(store, each, 6) for each in drawn], axis=1)
     groups, whole, nanos, _, weights, items = columns[:, sorting_order(list(columns[:5]))]
-    timeline, prefix = Timeline(items, groups, whole, nanos), f"{folder}/{unique_name()}"
-    groups, sessions = (_numbered(sequence_starts(timeline, g), len(items)) for g in (None, gap))
+    ordered, prefix = EventColumns(items, groups, whole, nanos), f"{folder}/{unique_name()}"
+    groups, sessions = (_numbered(sequence_starts(ordered, g), len(items)) for g in (None, gap))
     is_held = _latest(groups, whole, half_life < math.inf)
 
     known, frequencies = np.unique(items[~is_held & (items >= 0)], return_counts=True)

@@ -57,8 +57,8 @@ def _fade(
     items, totals = item_ids_of(store, words), np.zeros(words.length, np.int64)
     for placed in pieces:
         events = selection.read(store, placed)
-        weights = selection.relative_weights(events) * ~events.is_of_large_group
-        places, _, times, _ = events.timeline
+        weights = selection.relative_weights(events) * ~events.is_suspect
+        places, _, times, _ = events.columns
         sums = fading.counts(places, times, weights, len(events.item_hashes))
         ids, sums = items.ids(events.item_hashes[sums > 0]), sums[sums > 0]
         np.add.at(totals, ids[ids >= 0], sums[ids >= 0])
