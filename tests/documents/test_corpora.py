@@ -65,6 +65,11 @@ def test_columns_can_be_chosen_and_ids_default_to_the_line(index, tmp_path):
     assert held(index(tmp_path / "a.csv", **columns))["a.csv:4"] == "Comet\nice"
 
 
+def test_a_spreadsheets_blank_rows_are_no_documents(index, tmp_path):
+    write(tmp_path, {"a.csv": "id,text\nA1,rye\n,\nB2,comet\n,\n"})
+    assert held(index(tmp_path / "a.csv")) == {"A1": "rye", "B2": "comet"}
+
+
 def test_lines_keep_their_numbers_when_a_file_is_read_in_parts(index, tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "PART_BYTES", 64)
     lines = [f"line{number}" * bool(number % 5) for number in range(1, 41)]

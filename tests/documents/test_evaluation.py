@@ -15,7 +15,7 @@ QUERIES = {
     "beir.jsonl": '{"_id": "51", "text": "rye & yeast"}\n{"_id": 52, "text": "comets"}\n',
     "marco.tsv": "51\trye & yeast\n52\tcomets\n",
     "named.tsv": "qid\tquery\n51\trye & yeast\n52\tcomets\n",
-    "named.csv": "id,text\n51,rye & yeast\n52,comets\n",
+    "named.csv": "id,text\n51,rye & yeast\n,\n52,comets\n",
     "topics.301-350": "<top>\n<num> Number: 051\n<title> Topic: rye &\n yeast\n\n<desc> Other\n"
     "</top>\n<top>\n<num>52</num><title>\ncomets\n</title>\n</top>\n",
     "topics.xml": '<topics>\n<topic number="51">\n<query>rye &amp; yeast</query></topic>\n'
@@ -48,6 +48,7 @@ def test_each_format_gives_the_same_judgments(tmp_path, name):
     ("judgments", "message"),
     [
         ("51 0 a 1\n52 c\n", "line 2: a judgment is"),
+        ("qid doc grade\n51 a NaN\n52 c 1\n51 b 1\n", "line 2: a judgment is"),
         ("51 0 a 0\n", "grades no document above zero"),
         ("7 0 a 1\n", "has none of the ids"),
     ],

@@ -16,7 +16,7 @@ from covec.io.addresses import shown
 from covec.io.batches import Batch, match_column
 from covec.io.files import InputFile, open_file
 from covec.io.tables import read_columns
-from covec.model.documents.ids import read_ids
+from covec.model.documents.ids import ids_of_rows
 from covec.settings.declaring import Location, Locations, locations
 from covec.settings.documents import Judging
 from covec.settings.reading import Reading, TableOptions
@@ -100,9 +100,10 @@ def _table_queries(file: InputFile) -> Iterator[Topic]:
         rows = texts.batch_rows(file, own, len(chosen))
         id_place = next((place for place in present if place >= width), None)
         ids: Iterable[object] = range(count + 1, (count := count + len(rows)) + 1)
-        ids = ids if id_place is None else read_ids(batch, id_place, parser, _ID_FIX)
+        ids = ids if id_place is None else ids_of_rows(batch, id_place, parser, rows, _ID_FIX)
         for id, row in zip(ids, rows, strict=True):
-            yield Topic(str(id), " ".join(row) if isinstance(row, list) else row or "")
+            if id is not None:
+                yield Topic(str(id), " ".join(row) if isinstance(row, list) else row or "")
 
 
 def read_judgments(path: Location, options: TableOptions = _USUAL) -> dict[str, dict[str, float]]:
@@ -119,8 +120,9 @@ def read_judgments(path: Location, options: TableOptions = _USUAL) -> dict[str, 
                 judged.setdefault(query, {})[document] = value
         elif has_begun or row is table.rows[-1]:
             raise table.refusal(row, _JUDGMENT_FIX)
-        elif is_full and all(named := [match_column(row.cells, name) for name in _BEIR_COLUMNS]):
-            places = [row.cells.index(str(name)) for name in named]
+        elif is_full:  # a header; a row of another width is a title
+            has_begun, named = True, [match_column(row.cells, name) for name in _BEIR_COLUMNS]
+            places = [row.cells.index(str(name)) for name in named] if all(named) else places
     return judged
 
 

@@ -114,7 +114,9 @@ class Ranker:
             return scores
         scores /= query.word_scores.max() or 1
         weight = _VECTOR_WEIGHT * query.vector_share**2
-        return (scores + weight * cosines * self._norm_factors[passages]) / (1 + weight)
+        scores += weight * cosines * self._norm_factors[passages]
+        scores /= 1 + weight
+        return scores
 
     def _top(self, query: ParsedQuery, passages: Ids, k: int) -> tuple[Ids, Matrix]:
         """Of passages in ascending order. The earlier one wins a tie."""

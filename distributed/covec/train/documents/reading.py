@@ -19,7 +19,7 @@ from covec.io.files import MAX_ROW_LENGTH, InputFile
 from covec.io.listing import FoundFile
 from covec.io.notices import notify
 from covec.io.tables import read_columns
-from covec.model.documents.ids import read_ids
+from covec.model.documents.ids import ids_of_rows
 from covec.settings.documents import DocumentLayout
 from covec.settings.reading import Reading
 from covec.text.tokenizer import unify_line_ends, well_formed
@@ -143,13 +143,14 @@ class DocumentReader:
             is_first = first_batch is None and not file.start
             rows = texts.batch_rows(file, columns, len(order), is_first=is_first)
             # Lines before a part of a file would be slow to count, but CSV is never parted.
-            ids: Iterable[str | int] = numbers
+            ids: Iterable[str | int | None] = numbers
             if id_place is not None:
-                ids = read_ids(batch, id_place, parser, _ID_FIX)
+                ids = ids_of_rows(batch, id_place, parser, rows, _ID_FIX)
             elif file.address and file.format == "csv":
                 ids = map(batch.number, range(len(batch)))
             for row, id in zip(rows, ids, strict=False):
-                yield Document(id, _as_text(row), name)
+                if id is not None:
+                    yield Document(id, _as_text(row), name)
             first_batch = first_batch or batch
 
 
