@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Protocol
 
@@ -17,7 +18,7 @@ MAX_RUN_LENGTH = 8 * MAX_TOKEN_LENGTH
 _ASCII_WORD = re.compile(r"\w+", re.ASCII)
 
 
-class Splitter(Protocol):
+class Splitter(Hashable, Protocol):
     """Cuts text into tokens. The length limit and phrases are `Tokenizer`'s to apply."""
 
     # Whether tokens are words of a language: normalised, and without the punctuation around them.
