@@ -17,6 +17,7 @@ from covec.store.records import as_json, digest, from_json
 from covec.text import bulk, huggingface
 from covec.text.splitting import PLAIN_LOOPS, split_text
 from covec.text.tokenizer import Tokenizer
+from covec.train.ingest.given import classify
 from covec.train.ingest.parts import read_rows
 from covec.train.ingest.pieces import gather
 from covec.train.ingest.tokenizer_choice import make_tokenizer, suited_to_files
@@ -110,6 +111,11 @@ def test_clauses_that_are_taken_for_words_get_a_notice(caplog):
         assert not caplog.text
         list(read_rows([CHINESE], WORDS))
     assert "--tokenizer icu" in caplog.text
+
+
+def test_a_list_of_sentences_without_spaces_is_not_taken_for_paths():
+    sentences, names = ["我们喜欢学习中文", "ภาษาไทยเป็นภาษา"], ["语料.txt", "数据/新闻"]
+    assert (classify(sentences).stream, classify(names).paths) == (sentences, names)
 
 
 def test_another_icu_cuts_no_corpus_and_reuses_no_tokens():

@@ -1,7 +1,7 @@
 """Whether what a Python caller gives as a corpus names files, or is the text itself.
 
-A list of strings is texts if most of them contain a space, unless every one is an existing path,
-a glob that matches or a URL. Any other list of strings is paths.
+A list of strings is texts if most of them have several words, unless every one is an existing
+path, a glob that matches or a URL. Any other list of strings is paths.
 """
 
 import glob
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from covec.contract.errors import BadInputError
 from covec.io.addresses import STANDARD_STREAM, shown
 from covec.settings.declaring import Locations, locations
+from covec.text.segmentation import has_unspaced
 
 STANDARD_INPUT = object()
 
@@ -24,6 +25,7 @@ _FEW = 10
 _LONGEST_PATH = 4096
 # One address. A web link that words follow, as in a post, is none.
 _URL = re.compile(r"(?!.*\s\S*://)(?!https?://\S*\s[^/]*(?<!\.\w\w)(?<!\.\w\w\w)\Z)[a-z0-9+]+://")
+_PATH_SIGN = re.compile(r"[/\\*]|\.[a-zA-Z0-9]+\Z")
 _SAY_WHICH = "say which is meant with covec.train.Files([...]) or covec.train.Texts([...])"
 
 log = logging.getLogger(__name__)
@@ -91,10 +93,15 @@ def _of_paths(paths: Sequence[str]) -> Corpus:
     return Corpus([path for path in paths if path != STANDARD_STREAM], stream)
 
 
+def _has_words(item: str) -> bool:
+    """It has a space, or is in a script that needs none and is not written like a path."""
+    return len(item.split()) > 1 or (has_unspaced(item) and not _PATH_SIGN.search(item))
+
+
 def _of_list(items: Sequence[Any]) -> Corpus:
     sample = items[:_SAMPLE]
     named = [item for item in sample if item == STANDARD_STREAM or _names_files(item)]
-    spaced = [item for item in sample if isinstance(item, str) and len(item.split()) > 1]
+    spaced = [item for item in sample if isinstance(item, str) and _has_words(item)]
     if len(named) == len(sample) or 2 * len(spaced) <= len(sample):
         return _of_paths(locations(items))
     # Among texts, a word is a word though a folder has its name, and a few may be bare links.
