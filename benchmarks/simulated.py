@@ -137,8 +137,8 @@ def start_partition(store, layout, problem, side, partition, *_):
 
 
 def solve_partition(store, layout, problem, half, matrices_key, partition, *_):
-    losses = (1e12 * (1 + 0.3 ** (half + step)) for step in (1, 2))
-    return *start_partition(store, layout, problem, None, partition), *losses
+    losses = [1e12 * (1 + 0.3 ** (half + step)) for step in (1, 2, 0)]
+    return *start_partition(store, layout, problem, None, partition), losses
 
 
 TASKS = {

@@ -31,6 +31,7 @@ class HalfSweep(NamedTuple):
     factor: Factor
     loss_before: float  # without the penalty
     loss_after: float
+    loss_at_zero: float  # of factors that are all zero. The others are rounded relative to it
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _solve_partition(
     partition: Partition,
     own: list[Overlap],
     folder: str,
-) -> tuple[ArrayRef, Matrix, float, float]:
+) -> tuple[ArrayRef, Matrix, list[float]]:
     def load() -> tuple[Matrix, FixedFactor, RowProblem]:
         shared = store.read(matrices_key, _SharedMatrices)
         own_matrix, fixed_matrix, gram, spread = read_array(store, shared.matrices)
@@ -93,7 +94,7 @@ def _solve_partition(
         return own_matrix[: problem.dim + 2], fixed, row_problem
 
     side = problem.schedule.side(half)
-    span, losses, width = rows_of(partition), np.zeros(2), padded_width(problem.dim)
+    span, losses, width = rows_of(partition), np.zeros(3), padded_width(problem.dim)
     rows = stored_rows(store, own, span.stop - span.start, problem.dim)
     mass = np.zeros(len(rows), np.float32)
     for band in partition:
@@ -107,13 +108,14 @@ def _solve_partition(
             solved = vectors[loaded.rows]
             if _head_rows(problem, half):  # a sample may have none of the head's cells
                 loaded = loaded._replace(sample=loaded.cells)
-            losses += improve(solved, loaded.cells, loaded.sample, fixed, row_problem)
+            before, after = improve(solved, loaded.cells, loaded.sample, fixed, row_problem)
+            losses += before, after, loaded.cells.constant
             vectors[loaded.rows], mass[place][loaded.rows] = solved, loaded.cells.mass
         rows[place] = vectors[:, : problem.dim + 1]
         del loaded  # before the next are read
     marginals = problem.marginals(store)
     unseen, present = marginals.terms[side].weight[span], marginals.present[side][span]
-    return *write_rows(store, folder, rows, unseen, mass, present), losses[0], losses[1]
+    return *write_rows(store, folder, rows, unseen, mass, present), losses.tolist()
 
 
 def half_sweep(
@@ -143,14 +145,11 @@ def half_sweep(
         (problem, half, f"{name}.json", *pair, folder)
         for pair in zip(partitions, stored_at, strict=True)
     ]
-    blocks, moments, before, after = [], np.zeros_like(own.stored_moments), 0.0, 0.0
+    blocks, moments, losses = [], np.zeros_like(own.stored_moments), np.zeros(3)
     if _head_rows(problem, half):  # their weights are not read again
         Moments(*moments).seen[:] = gauge.moved(own.moments.seen, change.words)
-    for rows, block_moments, block_before, block_after in runner.run(
-        _solve_partition, calls, sticky=True
-    ):
+    for rows, block_moments, block_losses in runner.run(_solve_partition, calls, sticky=True):
         blocks.append(rows)
         moments += block_moments
-        before += block_before
-        after += block_after
-    return HalfSweep(Factor(blocks, way_back, moments), before, after)
+        losses += block_losses
+    return HalfSweep(Factor(blocks, way_back, moments), *losses.tolist())

@@ -21,6 +21,7 @@ _USUAL_SWEEPS = 5
 _USUAL_WARM_SWEEPS = 2
 # The share by which an objective can seem to rise, through rounding or the rows that it leaves out.
 _NOISE = {"exact": 1e-4, "estimated": 1e-3, "partial": 1e-3}
+_ROUNDING = 1e-5  # of float32 sums, which nearly cancel in a close fit
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class State:
     objectives: list[float]  # at the start, then after each sweep
     # Before and after the last half-sweep. The first is measured, even where the second is not.
     last_half: tuple[float, float] | None = None
+    rounding: float = 0.0  # how far off those may be, however small they are
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ def _advance(
         objectives = [before + (state.last_half[0] - state.last_half[1] if state.last_half else 0)]
     if state.halves % 2:
         objectives = [*objectives, after]
-    return State(state.halves + 1, factors, objectives, (before, after))
+    return State(
+        state.halves + 1, factors, objectives, (before, after), _ROUNDING * solved.loss_at_zero
+    )
 
 
 def _require_no_rise(problem: Problem, old: State, new: State) -> None:
@@ -108,7 +112,7 @@ def _require_no_rise(problem: Problem, old: State, new: State) -> None:
     if old.last_half and new.last_half and saw_all_cells:
         pairs.append([old.last_half[0], new.last_half[0]])
     for before, after in pairs:
-        if after - before > _NOISE[schedule.objective_kind] * abs(before):
+        if after - before > _NOISE[schedule.objective_kind] * abs(before) + new.rounding:
             raise ObjectiveRoseError(
                 f"the objective rose from {before:.7g} to {after:.7g} in sweep "
                 f"{(new.halves + 1) // 2}"
