@@ -103,7 +103,7 @@ def item_requests(model):
 def document_requests(model):
     common = " ".join(model.words[:50])
     yield "Search", "10,000 hits", {"queries": [{"text": common}] * 10, "k": limits.K}
-    for label, count, length in (("unknown words", 1, 6), ("letters", 1, 1), ("1,000", 1000, 6)):
+    for label, count, length in (("42 of unknown words", 42, 6), ("1,000", 1000, 6)):
         queries = [{"text": f"{model.words[0]} {text}"} for text in texts(count, length)]
         yield "Search", f"4 MiB of queries: {label}", {"queries": queries}
     yield from text_requests("embeddings", model="m")

@@ -915,6 +915,7 @@ class SearchRequest(_message.Message):
         TEXT_FIELD_NUMBER: _builtins.int
         LIKE_FIELD_NUMBER: _builtins.int
         text: _builtins.str
+        """At most 100,000 characters."""
         like: _builtins.str
         """A document's id. The hits are the others that are most like it."""
         def __init__(

@@ -13,6 +13,7 @@ K = 1_000
 HITS = 100_000  # queries × k
 DOCUMENT_HITS = 10_000  # the same for documents, whose hits carry text
 QUERY_WORDS = 100
+QUERY_CHARACTERS = 100_000  # of one search for documents
 HISTORY_ITEMS = 10_000
 FILTER_WORDS = 100_000
 FILTER_SETS = 16

@@ -139,7 +139,11 @@ def _predict(model: Model, messages: list[Any], **keywords: Any) -> Sequence[Out
 def _search_query(query: pb.SearchRequest.Query) -> str | Like:
     if query.HasField("text") == query.HasField("like"):
         raise BadInputError("a query takes `text`, or else a document's id as `like`")
-    return Like(query.like) if query.HasField("like") else query.text
+    if len(text := query.text) > limits.QUERY_CHARACTERS:
+        raise BadInputError(
+            f"a query has at most {limits.QUERY_CHARACTERS:,} characters, not {len(text):,}"
+        )
+    return Like(query.like) if query.HasField("like") else text
 
 
 def _read_search(request: pb.SearchRequest, _: Model) -> tuple[Search, list[Any]]:
