@@ -21,7 +21,8 @@ def shop(tmp_path_factory):
     path = tmp_path_factory.mktemp("stores") / "shop.covec"
     titles = np.array(["" if item == 11 else f"Mug {item}" for item in IDS], TEXT)
     arrays = random_arrays(len(IDS), DIM) | {"titles": titles}
-    publish(path, list(map(str, IDS)), arrays, tokenizer=VERBATIM, settings={"kind": "sequences"})
+    settings = {"kind": "sequences", "scoring": {"next": {}, "later": {"popularity": 9.0}}}
+    publish(path, list(map(str, IDS)), arrays, tokenizer=VERBATIM, settings=settings)
     write_set(path, "stock", range(10, 40))
     write_set(path, "mugs", range(30, 60))
     write_set(path, "recalled", range(10, 36))
@@ -115,3 +116,9 @@ def test_hits_say_which_items_caused_them(ask):
     hits = ask(lambda m: m.predict([12, 13], 3, explain=True))
     assert hits[0].because
     assert {item for hit in hits for item in hit.because} <= {"12", "13"}
+
+
+def test_the_horizon_reaches_the_model(ask):
+    later = items(ask(lambda m: m.predict([12], 3, horizon="later")))
+    assert later != items(ask(lambda m: m.predict([12], 3)))
+    assert max(later) < 30  # its weights favour popular items

@@ -1,4 +1,4 @@
-"""Passes `Model.search` to the document searcher, with its filters resolved to a mask."""
+"""Connects `Model` to a version of documents: its searches, and its vocabulary of stems."""
 
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -8,12 +8,22 @@ from covec.contract.arguments import search_queries, valid, with_faults
 from covec.contract.errors import BadInputError
 from covec.contract.scope import Scope
 from covec.model.documents import DocumentSearcher
+from covec.model.documents.collection import analyzer_of
 from covec.model.filters import Selector
+from covec.model.lazy import lazy
 from covec.model.tables import Tables
+from covec.model.vocabulary import Vocabulary
 
 
 def _no_counts() -> NoReturn:
     raise BadInputError("documents have no counts; leave out the minimum count")
+
+
+class DocumentTables(Tables):
+    @lazy
+    def vocabulary(self) -> Vocabulary:
+        words, analyzer = self.version.read("words").tolist(), analyzer_of(self.version)
+        return Vocabulary(words, analyzer.tokenizer, stem=analyzer.term)
 
 
 class DocumentQueries:

@@ -39,7 +39,7 @@ from covec.contract.histories import History, checked_histories, checked_history
 from covec.contract.scope import DEFAULT_K, Filters, Scope
 from covec.model import exact, interop
 from covec.model.cancellation import check_cancelled
-from covec.model.document_queries import DocumentQueries
+from covec.model.document_queries import DocumentQueries, DocumentTables
 from covec.model.documents import DocumentSearcher
 from covec.model.exact import Matrix
 from covec.model.filters import Selection, Selector
@@ -81,7 +81,8 @@ class Model:
         mapped: bool = False,
         recall: float = Searching.recall,
     ) -> None:
-        self._tables = Tables(version, vectors, mapped, recall)
+        tables_type = DocumentTables if has_documents(version) else Tables
+        self._tables = tables_type(version, vectors, mapped, recall)
         self.version, self.dim = version.number, version.dim
         self.space = self._tables.reported.space
         self._searcher = Searcher(self._tables, self.space)

@@ -36,6 +36,8 @@ def _is_quick(search: Search, served: Served) -> bool:
     # A filter may have to read a set from the store, and another kind of search its arrays.
     if search.scope.is_filtered or search.kind not in served.warm_kinds:
         return False
+    if ("explain", True) in search.options:  # which scores the hits again for each item
+        return False
     is_shallow = search.scope.k + search.terms <= _QUICK_HITS
     return is_shallow and _scanned_rows(search, served) * served.model.dim <= _QUICK_VALUES
 

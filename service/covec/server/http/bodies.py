@@ -145,8 +145,10 @@ def _getter(field: Descriptor) -> Convert:
     convert = field.message_type and writer(field.message_type)
     if field.enum_type:
         convert = {n: short for short, n in reversed(_enum_numbers(field.enum_type).items())}.get
-    if convert := _each(convert, field):
-        return lambda m: convert(getattr(m, name))
+    if name == "results":  # encoded one by one, since all as dicts would take ten times the memory
+        return lambda m: [msgspec.Raw(msgspec.json.encode(convert(each))) for each in m.results]
+    if converted := _each(convert, field):
+        return lambda m: converted(getattr(m, name))
     return (lambda m: getattr(m, name)[:]) if field.is_repeated else operator.attrgetter(name)
 
 
