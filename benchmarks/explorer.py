@@ -1,6 +1,7 @@
-"""The explorer in Chromium: the first view, searches, the map, panning, and a million words.
+"""The explorer in Chromium: the first view, searches, the map, panning, and large models.
 
     python benchmarks/explorer.py STORE [--large 1000000]
+    python benchmarks/explorer.py DOCUMENT_STORE     # such as one that search_scale.py --work keeps
 
 Needs the dev extra and a Chromium on PATH. Without a GPU the browser draws on the same cores that
 the server uses. The map is computed into an empty cache.
@@ -22,6 +23,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from covec.model import Model
+from covec.model.model import documents_of, version_of
+from covec.store.documents import has_documents
 from covec.store.files import Store
 from harness import COVEC
 from serving_large import publish_synthetic
@@ -38,7 +41,8 @@ TIME_ANSWER = """([text, isEnter]) => new Promise((resolve) => {
     .observe(target, { childList: true });
   input.value = text;
   const enter = new KeyboardEvent("keydown", { key: "Enter" });
-  input.dispatchEvent(isEnter ? enter : new Event("input"));
+  if (input.form) input.form.requestSubmit();
+  else input.dispatchEvent(isEnter ? enter : new Event("input"));
 })"""
 WATCH_FIRST_VIEW = """new MutationObserver(() => {
   if (document.querySelector("main .chip")) window.firstView ??= performance.now();
@@ -79,7 +83,7 @@ def spread(milliseconds):
     return f"median {median:.1f} ms, 95% within {high:.1f} ms, of {len(milliseconds)}"
 
 
-def first_view_and_search(browser, url, words):
+def first_view(browser, url):
     for visit in ("the server's first", "a later one"):
         page = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
         page.add_init_script(WATCH_FIRST_VIEW)
@@ -89,6 +93,11 @@ def first_view_and_search(browser, url, words):
             f"first view, with an empty browser cache, {visit}: {page.evaluate('firstView'):.0f} ms"
         )
     print(f"data fetched for it: {page.evaluate(FETCHED_BYTES):,} bytes")
+    return page
+
+
+def first_view_and_search(browser, url, words):
+    page = first_view(browser, url)
     typed = {
         "completion": [(word[:4], False) for word in words],
         "neighbours": [(word, True) for word in words],
@@ -96,6 +105,22 @@ def first_view_and_search(browser, url, words):
     for name, keys in typed.items():
         print(f"{name}: {spread([page.evaluate(TIME_ANSWER, list(key)) for key in keys])}")
     return page
+
+
+def documents(browser, store):
+    searcher = documents_of(Model.open(store))
+    rows = range(0, len(searcher), max(1, len(searcher) // 40))
+    queries = [" ".join(searcher.text(row).split()[:5]) for row in rows]
+    print(f"{len(searcher):,} documents")
+    del searcher
+    with exploring(store) as url:
+        page = first_view(browser, url)
+        times = [page.evaluate(TIME_ANSWER, [query, True]) for query in queries]
+        print(f"a search by all three methods: {spread(times)}")
+        start = time.perf_counter()
+        page.get_by_role("link", name="Map", exact=True).click()
+        page.wait_for_selector(".legend", timeout=0)
+        print(f"computing and opening the map: {time.perf_counter() - start:.1f} s")
 
 
 def query_times(url, words, until):
@@ -149,6 +174,9 @@ def main():
         return words[:: len(words) // 40]
 
     with sync_playwright() as playwright, contextlib.closing(launch(playwright)) as browser:
+        if has_documents(version_of(Model.open(arguments.store))):
+            documents(browser, arguments.store)
+            return
         words = sample(arguments.store)
         with exploring(arguments.store) as url:
             page = first_view_and_search(browser, url, words)

@@ -6,11 +6,17 @@ from types import SimpleNamespace
 
 import pytest
 
+import collections_of_documents as documents
+import films
 from browsers import ADVICE, find_chromium, launch
 from covec.server import Server
+from covec.store.sets import write_set
+from covec.train import train, update
+from covec.train.cluster.connection import Cluster
 from reverse_proxy import ReverseProxy
 from topics import ITEM_TITLES, publish_items, publish_two_weeks
 
+PATIENCE_MS = 240_000  # a job or a map can take minutes on a busy machine
 REFUSED = "status of (429|503)"  # Chromium logs each refusal itself
 
 
@@ -27,6 +33,44 @@ def stores(tmp_path_factory):
 @pytest.fixture(scope="session")
 def direct_url(stores):
     with Server([stores.text, stores.shop], port=None, http_port=0, labels=stores.labels) as server:
+        yield server.http_url
+
+
+def _train_documents(folder, client):
+    store, first = folder / "docs.covec", documents.planted()
+    first["long"] = "Straw lies here. " * 30 + "<img src=x> needle. " + "Hay lies there. " * 20
+    beir = documents.write_beir(folder / "beir", first)
+    train(first, store=store, kind="documents", dim=16, client=client)
+    update(documents.planted(3, seed=1, prefix="new"), store=store, check=[beir], client=client)
+    write_set(store, "cars and bread", [id for id in first if id.startswith(("cars", "bread"))])
+    return store
+
+
+def _train_films(folder, log, client):
+    """Version 1 has the events before the cut, and version 2 has all."""
+    store, catalog = folder / "films.covec", films.write_catalog(folder / "films.csv")
+    for until in (films.CUT, None):
+        settings = {"group_by": "user", "order_by": "time", "score_weights": "fixed"}
+        train(log, store=store, catalog=catalog, until=until, client=client, **settings)
+    write_set(store, "in stock", ["2", "3", "4", "unreleased"])
+    write_set(store, "recalled", ["3"])
+    return store
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A document model and a shop with a catalogue, each with two versions."""
+    folder = tmp_path_factory.mktemp("trained")
+    log = films.write_log(folder / "log.csv")
+    with Cluster().connect() as client:
+        return SimpleNamespace(
+            docs=_train_documents(folder, client), films=_train_films(folder, log, client), log=log
+        )
+
+
+@pytest.fixture(scope="session")
+def trained_url(trained):
+    with Server([trained.docs, trained.films], port=None, http_port=0) as server:
         yield server.http_url
 
 
@@ -57,7 +101,7 @@ def browser():
         pytest.skip(f"the explorer was NOT tested in a browser; {ADVICE}")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, contextlib.closing(launch(playwright)) as chromium:
         yield chromium
 
@@ -66,7 +110,7 @@ def browser():
 def context(browser):
     made = browser.new_context(reduced_motion="reduce", ignore_https_errors=True)
     with contextlib.closing(made) as shared:
-        shared.set_default_timeout(90_000)
+        shared.set_default_timeout(PATIENCE_MS)
         yield shared
 
 

@@ -15,6 +15,8 @@ import requests
 
 from covec.model.index import EXACT_BELOW
 from covec.server import Server
+from covec.store.files import Store
+from covec.store.jobs import JobRecord, Status
 from covec.store.versions import open_target
 from handmade import publish
 from topics import ITEM_TITLES, MARKUP, TOPIC_OF, planted, publish_items, rated_pairs
@@ -143,3 +145,27 @@ def test_items_are_compared_on_sequences_and_shown_by_title(covec, stores, tmp_p
     page = (tmp_path / "out.html").read_text("utf-8")
     assert "Worse beyond noise on held.txt" in page and "NDCG at 10" in page
     assert f"<bdi>{ITEM_TITLES['A1']}</bdi>" in page
+
+
+def test_a_group_of_settings_is_shown_by_its_members(covec, tmp_path):
+    store, out = tmp_path / "text.covec", tmp_path / "out.html"
+    for word in (2.25, 1000.0):
+        settings = {"blend": {"word": word, "name": 0.5}}
+        publish(store, list(TOPIC_OF), planted(TOPIC_OF), settings=settings)
+    assert covec("diff", store, 1, 2, "--html", out).returncode == 0
+    assert "<code>blend.word</code> went from 2.25 to 1000." in out.read_text("utf-8")
+    assert "blend.name" not in out.read_text("utf-8")
+    assert covec("report", store, out).returncode == 0
+    assert "<dt>blend.name</dt><dd>0.5</dd>" in out.read_text("utf-8")
+
+
+def test_a_rejection_names_its_test_set_without_the_path(covec, stores, tmp_path):
+    store = Store(shutil.copytree(stores.text, tmp_path / "text.covec"))
+    error = "version 2 was published but is not current: /home/someone/pairs.txt: worse"
+    JobRecord(store, "second").save(Status("second", "update", "2024", "rejected", error=error))
+    verdicts = json.loads(covec("diff", store.url, 1, 2, "--json").stdout)["verdicts"]
+    assert verdicts["new"] == {
+        "check": "rejected",
+        "reason": "pairs.txt: worse",
+        "was_current": True,
+    }

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,9 @@ TITLES = {
     "6": "Heart Rate Monitor",
     "7": "Art Set",
 }
+NO_CATALOG = SimpleNamespace(
+    titles=None, columns=[], row=lambda _: {}, is_new=[False] * len(TITLES)
+)
 
 
 def completions(words, typed, labels, **options):
@@ -41,7 +46,7 @@ def completions(words, typed, labels, **options):
     ],
 )
 def test_a_title_is_found_as_people_type_it(typed, expected):
-    assert completions(list(TITLES), typed, TITLES, of_items=True) == expected
+    assert completions(list(TITLES), typed, TITLES, catalog=NO_CATALOG) == expected
 
 
 @pytest.mark.parametrize(

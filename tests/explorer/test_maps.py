@@ -71,9 +71,9 @@ def test_any_version_has_a_map_even_without_a_cache(map_of, tmp_path, size, dim,
 
 
 def test_a_rare_word_is_left_off_and_shown_beside_its_nearest(map_of, tmp_path, monkeypatch):
-    from covec.server.explorer.model_routes import locate
+    from covec.server.explorer.locating import locate
 
-    monkeypatch.setattr("covec.server.explorer.mapping.MAP_WORDS", len(TOPIC_OF) - 1)
+    monkeypatch.setattr("covec.server.explorer.mapping.MAP_POINTS", len(TOPIC_OF) - 1)
     arrays = planted(TOPIC_OF)
     arrays["counts"][list(TOPIC_OF).index("oslo")] = 1
     drawn = map_of(version := publish(tmp_path / "s", list(TOPIC_OF), arrays))

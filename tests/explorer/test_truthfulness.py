@@ -96,16 +96,18 @@ def test_a_stopped_first_job_says_why_and_how_to_go_on(page, serve, tmp_path):
     expect(page.locator(".resume code")).to_have_text("covec resume STORE j1")
 
 
-@pytest.mark.parametrize("objectives", [[26.123e6], [26.1234e6, 26.1231e6], [-1234.56, -1234.57]])
-@pytest.mark.parametrize("width", [1280, 320])
-def test_the_objectives_axis_has_whole_labels(page, serve, store, objectives, width):
-    JobRecord(store, "j").save(Status("j", "train", SUBMITTED, "failed", objectives=objectives))
-    page.set_viewport_size({"width": width, "height": 700})
+def test_the_objectives_axis_has_whole_labels(page, serve, store):
+    for id, values in enumerate([[26.123e6], [26.1234e6, 26.1231e6], [-1234.56, -1234.57]]):
+        status = Status(str(id), "train", SUBMITTED, "failed", objectives=values)
+        JobRecord(store, status.id).save(status)
     page.goto(f"{serve(store.url)}/#/text/jobs")
-    labels = page.locator(".curve").first.locator("text.end")
-    expect(labels.first).to_be_visible()
-    assert min(labels.evaluate_all("(all) => all.map((label) => label.getBBox().x)")) >= 0
-    assert len(set(labels.all_text_contents())) == labels.count()
+    expect(page.locator(".curve")).to_have_count(5)
+    for width in (1280, 320):
+        page.set_viewport_size({"width": width, "height": 700})
+        for curve in page.locator(".curve").all():
+            labels = curve.locator("text.end")
+            assert min(labels.evaluate_all("(all) => all.map((text) => text.getBBox().x)")) >= 0
+            assert len(set(labels.all_text_contents())) == labels.count()
 
 
 def test_labels_belong_to_one_model(page, serve, tmp_path):

@@ -113,14 +113,13 @@ def diff(
     from covec.store.versions import open_version
 
     was, now = (open_version(Store(store), number) for number in (old, new))
-    layout = Chosen(options).over(Layout())
-    tests = read_checks_for(now, check, layout)
-    titles = read_labels(labels, layout) if labels else {}
+    chosen = Chosen(options)
+    tests = read_checks_for(now, check, chosen)
+    titles = read_labels(labels, chosen.over(Layout())) if labels else {}
     if html is not None:
         require_html(html, "page")
         tests = with_recorded_checks(tests, was, now)
     before, after = Model(was), Model(now)
-    titles = labels_among(titles, ChainMap(vocabulary_of(after).ids, vocabulary_of(before).ids))
     changes, scores = compare(before, after, top, k), score_changes(before, after, tests)
     verdicts = {"old": verdict_on(was), "new": verdict_on(now)}
     for number, verdict in ((new, verdicts["new"]), (old, verdicts["old"])):
@@ -133,7 +132,8 @@ def diff(
             *("spaces" if was.dim == now.dim else "dimensions", old, new),
         )
     if html is not None:
-        rendered = render_comparison(review(was, now, changes, scores), was, now, titles)
+        found = review(before, after, changes, tests, scores)
+        rendered = render_comparison(found, was, now, labels_among(titles, found.words))
         with whole_file(html) as file:
             file.write(rendered.page.encode())
         log.info("wrote the comparison to %s", html)
@@ -141,7 +141,8 @@ def diff(
         judged = {side: asdict(verdict) for side, verdict in verdicts.items()}
         print_json({**changes, "scores": list(map(asdict, scores)), "verdicts": judged})
     else:
-        _print_changes(changes, titles)
+        known = ChainMap(vocabulary_of(after).ids, vocabulary_of(before).ids)
+        _print_changes(changes, labels_among(titles, known))
         _print_scores(scores)
 
 

@@ -9,6 +9,7 @@ import click
 from covec.cli.connection import FILE, read_token
 from covec.cli.flags import flags, together
 from covec.contract.errors import BadInputError
+from covec.settings.events import Holdout
 from covec.settings.reading import Layout
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ USUAL_PORT = 8470
 
 check_options = together(
     flags(Layout),
+    flags(Holdout),
     click.option(
         "--check",
         multiple=True,

@@ -48,6 +48,8 @@ class ScoreChange:
 def measure_of(test: TestSet) -> str:
     named = {"analogies": "accuracy", "sequences": f"NDCG at {CUTOFF}"}
     named["search"] = f"NDCG at {retrieval.CUTOFF}"
+    if "splits" in test:
+        return f"NDCG at {CUTOFF} of later items"
     return named.get(test["kind"], "Spearman correlation")
 
 

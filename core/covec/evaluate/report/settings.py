@@ -19,5 +19,11 @@ def _shown(value: Any, digits: int) -> str:
 
 
 def shown_settings(settings: Mapping[str, Any], digits: int = 6) -> dict[str, str]:
-    """Each setting's value, with numbers rounded to so many significant digits."""
-    return {name: _shown(value, digits) for name, value in settings.items()}
+    """Each value, rounded to so many significant digits. A group's go by `group.name`."""
+    shown = {}
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            shown |= {f"{name}.{own}": text for own, text in shown_settings(value, digits).items()}
+        else:
+            shown[name] = _shown(value, digits)
+    return shown

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covec.formats.labels import labels_among
+from covec.model.items.catalog import Catalog
 from covec.model.lazy import lazy
 from covec.model.vocabulary import MISSING, Vocabulary
 from covec.server.explorer.text_search import Lines
@@ -24,7 +25,7 @@ class Entry:
     is_new: bool = False  # in the catalogue, and without an event
     attributes: dict[str, list[str]] = field(default_factory=dict)  # its row of the catalogue
     by_label: bool = False  # whether a search matched its label
-    by_spelling: bool = False  # whether a search found it only as a close spelling
+    by_spelling: bool = False  # whether it is spelled nearly like what was searched for
 
 
 class Lexicon:
@@ -34,19 +35,26 @@ class Lexicon:
         counts: NDArray[np.int64],
         labels: Mapping[str, str],
         *,
-        of_items: bool = False,
+        catalog: Catalog | None = None,
     ) -> None:
-        self._vocabulary, self._counts, self._of_items = vocabulary, counts, of_items
+        """A model of items has a `catalog`, if only an empty one. Labels override its titles."""
+        self._vocabulary, self._counts, self._catalog = vocabulary, counts, catalog
+        self._stored_titles = catalog.titles if catalog else None
         self._by_rank = np.argsort(-counts, kind="stable")
         self._ranks = np.argsort(self._by_rank)
         self._labels = labels_among(labels, vocabulary.ids)
 
+    def __len__(self) -> int:
+        return len(self._counts)
+
     @property
     def has_labels(self) -> bool:
-        return bool(self._labels)
+        return bool(self._labels or self._stored_titles)
 
     def label(self, word: str) -> str | None:
-        return self._labels.get(word)
+        if (label := self._labels.get(word)) or not self._stored_titles:
+            return label
+        return self._stored_titles[self._vocabulary.ids[word]] or None
 
     def entries(self, words: list[str]) -> list[Entry]:
         """Of those words that the version knows."""
@@ -60,15 +68,15 @@ class Lexicon:
             found.setdefault(entry.word, entry)
             if len(found) == COMPLETIONS:
                 break
-        if found and self._of_items:  # an id that differs in a digit is simply another item
+        if found and self._catalog:  # an id that differs in a digit is simply another item
             return list(found.values())
         close = self.entries(self._vocabulary.suggest(typed))
-        spelled_alike = {entry.word: replace(entry, by_spelling=True) for entry in close}
+        spelled_alike = {entry.word: entry for entry in close}
         others = [word for word in found if word not in spelled_alike]
         for word in others[COMPLETIONS - len(close) :]:
             del found[word]
         for word, entry in spelled_alike.items():
-            found.setdefault(word, entry)
+            found[word] = replace(found.get(word, entry), by_spelling=True)
         return list(found.values())
 
     def _ranked_words(self) -> Iterator[str]:
@@ -98,4 +106,9 @@ class Lexicon:
     def _entry(self, rank: int) -> Entry:
         word_id = self._by_rank[rank]
         word = self._vocabulary.words[word_id]
-        return Entry(word, self.label(word), int(self._counts[word_id]), int(rank) + 1)
+        entry = Entry(word, self.label(word), int(self._counts[word_id]), int(rank) + 1)
+        if not (catalog := self._catalog):
+            return entry
+        row = catalog.row(word_id)
+        attributes = {column: row[column] for column in catalog.columns if column in row}
+        return replace(entry, is_new=bool(catalog.is_new[word_id]), attributes=attributes)

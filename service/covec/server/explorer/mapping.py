@@ -4,6 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from filelock import FileLock
 from numpy.typing import NDArray
 
@@ -11,16 +12,19 @@ from covec.contract.errors import DamagedStoreError
 from covec.model.exact import Matrix, unit
 from covec.server.explorer import projection
 from covec.server.explorer.maps import CachedMap, Map, MapCache
+from covec.store.documents import edges, has_documents
 from covec.store.versions import Version, list_versions
 
-MAP_WORDS = 20_000
+MAP_POINTS = 20_000
 _STILL = 0.8  # a word keeps its point while this is its cosine to the vector that placed it
 _TYPICAL = 3
+_NAMING_TERMS = 1000
 
 
-class _Frequent(NamedTuple):
-    words: list[str]
+class _Sample(NamedTuple):
+    words: list[str]  # or the ids of items or documents
     vectors: Matrix  # of unit length
+    terms: "_Sample | None" = None  # by which clusters of documents are named
 
 
 def map_of(version: Version) -> Map:
@@ -31,12 +35,12 @@ def map_of(version: Version) -> Map:
             stack.enter_context(FileLock(cache.lock_path()))
         if kept := cache.find():
             return kept.map
-        frequent = _frequent(version)
-        earlier = cache.nearest() or _map_of_oldest(version, frequent)
-        return cache.keep(_draw(version.number, frequent, earlier)).map
+        sample = _sample(version)
+        earlier = cache.nearest() or _map_of_oldest(version, sample)
+        return cache.keep(_draw(version.number, sample, earlier)).map
 
 
-def _map_of_oldest(version: Version, frequent: _Frequent) -> CachedMap | None:
+def _map_of_oldest(version: Version, sample: _Sample) -> CachedMap | None:
     """Starting from the space's oldest version gives the same picture without any cache."""
     space = version.description.space
     oldest = next(
@@ -45,27 +49,49 @@ def _map_of_oldest(version: Version, frequent: _Frequent) -> CachedMap | None:
     if oldest.number >= version.number:
         return None
     try:
-        before = _frequent(oldest)
+        before = _sample(oldest)
     except DamagedStoreError:
         return None
-    if not _is_mostly(_unmoved(frequent, before)[1]):
+    if not _is_mostly(_unmoved(sample, before)[1]):
         return None
     return MapCache(oldest).keep(_draw(oldest.number, before, None))
 
 
-def _frequent(version: Version) -> _Frequent:
+def _sample(version: Version) -> _Sample:
+    return _documents(version) if has_documents(version) else _frequent_words(version)
+
+
+def _frequent_words(version: Version) -> _Sample:
     # Without frequencies the order of the words stands in: vector files list the commonest first.
     counts = version.read("counts") if "counts" in version.arrays else np.zeros(version.size)
-    ids = np.argsort(-counts, kind="stable")[:MAP_WORDS]
+    ids = np.argsort(-counts, kind="stable")[:MAP_POINTS]
     vectors, start = np.empty((len(ids), version.dim), np.float32), 0
     for chunk in version.chunks("vectors"):
         inside = (start <= ids) & (ids < start + len(chunk))
         vectors[inside] = chunk[ids[inside] - start]
         start += len(chunk)
-    return _Frequent(version.read("words")[ids].tolist(), unit(vectors))
+    return _Sample(version.read("words")[ids].tolist(), unit(vectors))
 
 
-def _unmoved(now: _Frequent, before: _Frequent) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def _documents(version: Version) -> _Sample:
+    """Chosen by a hash of their ids, so that an update keeps most. Each is its first passage."""
+    ids = version.read("document_ids").tolist()
+    hashes = np.array([xxhash.xxh3_64_intdigest(id.encode()) for id in ids], np.uint64)
+    rows = np.argsort(hashes)[:MAP_POINTS]
+    passages = edges(version.read("document_ends"))[rows]
+    vectors = version.reader("passage_vectors").take(passages).astype(np.float32)
+    return _Sample([ids[row] for row in rows], unit(vectors), _common_terms(version))
+
+
+def _common_terms(version: Version) -> _Sample:
+    """Each in its commonest spelling."""
+    terms, firsts = np.unique(version.read("form_terms"), return_index=True)
+    common = np.argsort(firsts)[:_NAMING_TERMS]
+    vectors = version.reader("vectors").take(terms[common])
+    return _Sample(version.read("forms")[firsts[common]].tolist(), unit(vectors))
+
+
+def _unmoved(now: _Sample, before: _Sample) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Each word's row in `before`, and whether it was there with much the same vector."""
     places = {word: row for row, word in enumerate(before.words)}
     rows = np.array([places.get(word, -1) for word in now.words])
@@ -77,13 +103,13 @@ def _is_mostly(still: NDArray[np.bool_]) -> bool:
     return bool(3 * still.sum() >= len(still))
 
 
-def _draw(number: int, frequent: _Frequent, earlier: CachedMap | None) -> CachedMap:
-    words, vectors = frequent
+def _draw(number: int, sample: _Sample, earlier: CachedMap | None) -> CachedMap:
+    words, vectors, _ = sample
     placed_by, start = vectors.astype(np.float16), None
     if earlier:
         old = earlier.map
         old_vectors = np.frombuffer(earlier.placed_by, np.float16).reshape(len(old.words), -1)
-        rows, still = _unmoved(frequent, _Frequent(old.words, old_vectors.astype(np.float32)))
+        rows, still = _unmoved(sample, _Sample(old.words, old_vectors.astype(np.float32)))
         if still.any():
             start = np.column_stack([old.x, old.y])[rows]
             start[~still] = projection.place(vectors[~still], vectors[still], start[still])
@@ -95,13 +121,16 @@ def _draw(number: int, frequent: _Frequent, earlier: CachedMap | None) -> Cached
         points = projection.lay_out(vectors, start)
         clusters = projection.cluster(vectors, points)
     x, y = points.round(2).T.tolist()
-    typical = [_typical(frequent, clusters == each) for each in range(clusters.max() + 1)]
+    typical = [_typical(sample, clusters == each) for each in range(clusters.max() + 1)]
     return CachedMap(Map(number, words, x, y, clusters.tolist(), typical), placed_by.tobytes())
 
 
-def _typical(frequent: _Frequent, members: NDArray[np.bool_]) -> list[str]:
-    """The members nearest to their mean, among the frequent ones that a reader will know."""
+def _typical(sample: _Sample, members: NDArray[np.bool_]) -> list[str]:
+    """The words nearest to a cluster's mean, among the frequent ones that a reader will know."""
     rows = np.flatnonzero(members)
+    if sample.terms and len(rows):
+        closeness = sample.terms.vectors @ sample.vectors[rows].sum(axis=0)
+        return [sample.terms.words[row] for row in np.argsort(-closeness)[:_TYPICAL]]
     known = rows[: max(_TYPICAL, len(rows) // 8)]
-    closeness = frequent.vectors[known] @ frequent.vectors[rows].sum(axis=0)
-    return [frequent.words[row] for row in known[np.argsort(-closeness)[:_TYPICAL]]]
+    closeness = sample.vectors[known] @ sample.vectors[rows].sum(axis=0)
+    return [sample.words[row] for row in known[np.argsort(-closeness)[:_TYPICAL]]]

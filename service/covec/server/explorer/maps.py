@@ -16,7 +16,7 @@ _KEPT_MAPS = 8  # of each space
 
 @dataclass(frozen=True)
 class Map:
-    """The most frequent words, in that order, each with its point and its cluster."""
+    """The most frequent words in that order, or some documents, with points and clusters."""
 
     version: int
     words: list[str]

@@ -2,9 +2,9 @@
 
 import logging
 import threading
-import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from starlette.requests import Request
@@ -15,13 +15,16 @@ from covec.contract.errors import BadInputError
 from covec.evaluate.drift import TOP_WORDS
 from covec.evaluate.examples import example_words
 from covec.evaluate.review import kind_of
+from covec.formats.labels import labels_among
 from covec.model import Model
-from covec.model.model import vocabulary_of
+from covec.model.model import catalog_of, vocabulary_of
 from covec.server.core import bounds
 from covec.server.core.admission import AdmissionControl
 from covec.server.core.served import Served
 from covec.server.explorer.background import BackgroundResults, Pending, run_in_process
+from covec.server.explorer.documents import DocumentLexicon, Question, Rankings, rankings
 from covec.server.explorer.lexicon import Entry, Lexicon
+from covec.server.explorer.locating import locate, neighborhood
 from covec.server.explorer.maps import Map, MapCache
 from covec.server.explorer.tasks import MapTask
 from covec.server.explorer.texts import Texts, rank
@@ -87,26 +90,24 @@ def _map_of(version: Version) -> Map:
     return kept.map if kept else run_in_process(MapTask(version.store.url, version.number), Map)
 
 
-def locate(model: Model, drawn: Map, words: list[str]) -> list[tuple[float, float, bool]]:
-    """Where each word is, and whether it is on the map. If not, it goes beside its nearest."""
-    rows = {word: row for row, word in enumerate(drawn.words)}
-    points = {word: (drawn.x[rows[word]], drawn.y[rows[word]]) for word in words if word in rows}
-    if absent := [word for word in words if word not in rows]:
-        answers = model.neighbors_batch(absent, 4, among=drawn.words, exact=True)
-        for word, hits in zip(absent, answers, strict=True):
-            near = [rows[hit.word] for hit in hits] if isinstance(hits, Hits) and hits else [0]
-            around = np.array([(drawn.x[row], drawn.y[row]) for row in near])
-            # The mean alone could fall in the emptiness between two clusters.
-            points[word] = (around[0] + np.tanh(around.mean(axis=0) - around[0])).tolist()
-    return [(*points[word], word in rows) for word in words]
+def _lexicon_of(served: Served, labels: Mapping[str, str]) -> Lexicon | DocumentLexicon:
+    model, kind = served.model, kind_of(served.version)
+    if kind == "documents":
+        return DocumentLexicon(model, labels)
+    vocabulary = vocabulary_of(model)
+    if labels and not labels_among(labels, vocabulary.ids):
+        named = fields(model=served.name, first_id=next(iter(labels)))
+        log.warning("no id in --labels is an item of this model", extra=named)
+    catalog = catalog_of(model) if kind == "sequences" else None
+    return Lexicon(vocabulary, model.counts, labels, catalog=catalog)
 
 
 class ModelRoutes:
     def __init__(self, labels: Mapping[str, Mapping[str, str]]) -> None:
         """`labels` are those of each model, by its name."""
         self._labels, self._maps = labels, BackgroundResults[Map]()
-        self._lexicons: weakref.WeakKeyDictionary[Model, Lexicon] = weakref.WeakKeyDictionary()
-        self._cosines: weakref.WeakKeyDictionary[Model, list[float]] = weakref.WeakKeyDictionary()
+        self._lexicons = WeakKeyDictionary[Model, Lexicon | DocumentLexicon]()
+        self._cosines = WeakKeyDictionary[Model, list[float]]()
         self._lock = threading.Lock()
 
     def routes(self, admission: AdmissionControl) -> list[BaseRoute]:
@@ -116,37 +117,38 @@ class ModelRoutes:
             model_route(admission, "entries", self._entries, body=Words),
             model_route(admission, "rank", rank, body=Texts),
             model_route(admission, "random-analogies", self._random_analogies),
+            model_route(admission, "rankings", self._rankings, body=Question),
             model_route(admission, "map", self._map),
             model_route(admission, "locate", self._locate),
         ]
 
-    def _lexicon(self, served: Served) -> Lexicon:
-        model, labels = served.model, self._labels[served.name]
+    def _lexicon(self, served: Served) -> Lexicon | DocumentLexicon:
         with self._lock:
-            if model not in self._lexicons:
-                of_items = kind_of(served.version) == "sequences"
-                self._lexicons[model] = Lexicon(
-                    vocabulary_of(model), model.counts, labels, of_items=of_items
-                )
-                if labels and not self._lexicons[model].has_labels:
-                    named = fields(model=served.name, first_id=next(iter(labels)))
-                    log.warning("no id in --labels is an item of this model", extra=named)
-            return self._lexicons[model]
+            if served.model not in self._lexicons:
+                self._lexicons[served.model] = _lexicon_of(served, self._labels[served.name])
+            return self._lexicons[served.model]
 
     def _overview(self, served: Served, _: Request) -> Overview:
         model, info, lexicon = served.model, served.model.info(), self._lexicon(served)
+        if isinstance(lexicon, DocumentLexicon):
+            examples = lexicon.examples(_EXAMPLES // 2)
+        else:
+            examples = lexicon.entries(example_words(model, _EXAMPLES))
         return Overview(
             version=model.version,
             space=model.space,
             created=served.version.created,
-            size=len(model),
+            size=len(lexicon),
             dim=model.dim,
             methods=info["methods"],
             spelling=info["spelling"],
             kind=kind_of(served.version),
             labelled=lexicon.has_labels,
-            examples=lexicon.entries(example_words(model, _EXAMPLES)),
+            examples=examples,
         )
+
+    def _rankings(self, served: Served, _: Request, body: Question) -> Rankings:
+        return rankings(served.model, body, self._labels[served.name])
 
     def _complete(self, served: Served, request: Request) -> list[Entry]:
         return self._lexicon(served).complete(_parameter(request, "q"))
@@ -174,10 +176,8 @@ class ModelRoutes:
         model, pending = served.model, self._pending_map(served.version)
         if pending.result is None:
             return Pending(None, pending.seconds)
-        [hits] = model.neighbors_batch([_parameter(request, "word")], _LIT_NEIGHBORS)
-        if not isinstance(hits, Hits):
+        if not (scores := neighborhood(model, _parameter(request, "word"), _LIT_NEIGHBORS)):
             return Pending([], 0)
-        scores = {hits.keys[0]: 1.0} | {hit.word: hit.score for hit in hits}
         points, label = locate(model, pending.result, list(scores)), self._lexicon(served).label
         found = zip(scores.items(), points, strict=True)
         return Pending([MapPoint(word, label(word), score, *at) for (word, score), at in found], 0)

@@ -14,10 +14,10 @@ from covec.settings.reading import Layout
 
 def routes(admission: AdmissionControl) -> list[BaseRoute]:
     settings, sources = admission.settings, admission.registry.sources
-    layout = Chosen(vars(settings)).over(Layout())
-    labels = read_model_labels(settings.labels, sources, layout)
+    chosen = Chosen(vars(settings))
+    labels = read_model_labels(settings.labels, sources, chosen.over(Layout()))
     tests = {
-        name: read_checks_for(version_of(source), settings.check, layout) if settings.check else []
+        name: read_checks_for(version_of(source), settings.check, chosen) if settings.check else []
         for name, source in sources.items()
     }
     return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -11,6 +12,7 @@ from covec.contract.errors import BadInputError, NotFoundError
 from covec.evaluate.report import drawing
 from covec.evaluate.report.comparison import Rendered, render_comparison
 from covec.evaluate.review import Review, VersionSummary
+from covec.evaluate.sequences import SequenceSet
 from covec.evaluate.testsets import TestSet
 from covec.evaluate.verdicts import CheckState, check_state, job_status
 from covec.formats.labels import labels_among
@@ -114,7 +116,8 @@ class StoreRoutes:
     def _comparison(self, store: Store, request: Request) -> Pending[Rendered]:
         old, new = (_version(store, _number(request, name)) for name in ("old", "new"))
         model = request.path_params["model"]
-        task = ComparisonTask(store.url, old.number, new.number, self._tests[model])
+        tests = cast(list[SequenceSet], self._tests[model])
+        task = ComparisonTask(store.url, old.number, new.number, tests)
         # Not by number: a store that is deleted and made again counts from 1.
         key = store.url, old.arrays["vectors"].key, new.arrays["vectors"].key
         pending = self._reviews.poll(key, lambda: run_in_process(task, Review))

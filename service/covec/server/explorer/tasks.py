@@ -2,7 +2,7 @@
 
 import msgspec
 
-from covec.evaluate.testsets import TestSet
+from covec.evaluate.sequences import SequenceSet
 
 
 class MapTask(msgspec.Struct, tag=True):
@@ -14,7 +14,7 @@ class ComparisonTask(msgspec.Struct, tag=True):
     store: str
     old: int
     new: int
-    tests: list[TestSet]
+    tests: list[SequenceSet]  # or other test sets, which have fewer keys
 
 
 Task = MapTask | ComparisonTask

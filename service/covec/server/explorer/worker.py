@@ -27,8 +27,8 @@ def _run(task: Task) -> object:
         return map_of(open_version(store, task.version))
     old, new = open_version(store, task.old), open_version(store, task.new)
     before, after = Model(old), Model(new)
-    scores = score_changes(before, after, with_recorded_checks(task.tests, old, new))
-    return review(old, new, compare(before, after), scores)
+    tests = with_recorded_checks(task.tests, old, new)
+    return review(before, after, compare(before, after), tests, score_changes(before, after, tests))
 
 
 def _end_with_server() -> None:

@@ -93,8 +93,11 @@ export const countColumns = (hits) =>
 
 /** What to say of a word that the version lacks, with the nearest that it has. */
 export async function unknown(word, overview, link, signal) {
+  if (overview.kind === "documents")
+    return empty("Nothing was found", h("p", {}, "No document has that id, or any of those words."));
   const completions = await ask("complete", { query: { q: word }, signal });
-  const similar = completions.toSorted((a, b) => b.by_spelling - a.by_spelling);
+  const close = completions.filter((entry) => entry.by_spelling).sort((a, b) => a.rank - b.rank);
+  const similar = [...close, ...completions.filter((entry) => !entry.by_spelling)];
   return empty(
     ["“", h("bdi", {}, visible(word)), `” is not in version ${overview.version}`],
     h(

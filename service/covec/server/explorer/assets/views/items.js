@@ -50,7 +50,7 @@ export function items(model) {
   const horizons = h("nav.switch", { "aria-label": "Horizon" });
   const filters = setFilters("items");
   const region = h("div");
-  const main = h("div", {}, region);
+  const main = h("div", {}, horizons, region);
   const described = new Map(); // every item seen so far, so that a title shows before any reply
   const entryOf = (word) => described.get(word) ?? { word };
 
@@ -105,6 +105,7 @@ export function items(model) {
       histories: [{ items: history }],
       k: PREDICTIONS,
       horizon,
+      explain: true,
       filter: filters.of(params),
     };
     const reply = await ask("predict", { body, signal });

@@ -15,7 +15,9 @@ const toMap = (q) => address("map", { q });
 
 function legend(data, overview, plot) {
   const noun = nounOf(overview);
-  const labels = new Map(data.words.map((word, place) => [word, data.labels?.[place]]));
+  // A cluster of documents is named by words, and any other by its own members.
+  const members = noun === "document" ? [] : data.words;
+  const labels = new Map(members.map((word, place) => [word, data.labels?.[place]]));
   const rows = data.typical.map((words, cluster) => {
     const swatch = h("i");
     swatch.style.background = `var(--c${cluster})`;

@@ -8,7 +8,7 @@ import { setFilters } from "../set-filters.js";
 import { empty, fillRegion } from "../states.js";
 
 const METHODS = {
-  hybrid: { name: "Hybrid", says: "Both together. This is the default of covec search." },
+  hybrid: { name: "Hybrid", says: "Both together, which is the default." },
   vectors: { name: "Vectors", says: "By meaning, whether or not a word is shared." },
   words: { name: "Words", says: "By the shared words alone, with BM25." },
 };
@@ -81,7 +81,7 @@ async function results(body, signal) {
 
 function welcome({ size, version, examples }) {
   const links = examples.map(({ word, label }) =>
-    h("li", {}, h("a.chip", { href: toSimilar(word) }, h("bdi", {}, prose(label ?? word)))),
+    h("li", {}, h("a.chip", { href: toSimilar(word) }, h("bdi", {}, prose(label || word)))),
   );
   return empty(
     `Version ${version} has ${counted(size, "document")}`,

@@ -8,7 +8,7 @@ import { empty, fillRegion } from "../states.js";
 
 const MAX_CHARACTERS = 100_000; // the server's limit; far more would not even fit in an address
 const EXAMPLE = {
-  q: "a musician who sings and records songs",
+  q: "live music",
   lines: [
     "The river flooded the valley after a week of rain.",
     "The band performed their new album at the concert.",

@@ -56,7 +56,7 @@ function lineageEntry(version, { current, versions }, pair, noun) {
       from,
       ` · ${moment(version.created)}`,
     ),
-    h("p.note", {}, `${counted(version.words, noun)} · ${counted(version.dim, "dimension")}`),
+    h("p.note", {}, `${counted(version.size, noun)} · ${counted(version.dim, "dimension")}`),
     isHeld &&
       h(
         "a.small",
@@ -100,12 +100,13 @@ function download(page, name) {
 }
 
 /** The server renders the comparison, as it does for `covec diff --html`, with all text escaped. */
-function adopt(section) {
+function adopt(section, noun) {
   const { body } = new DOMParser().parseFromString(section, "text/html");
   for (const word of body.querySelectorAll("a[data-word]")) {
     const { version } = word.dataset;
     const q = decodeURIComponent(word.dataset.word);
-    word.href = address("words", { q }, { model: here().model, version });
+    const [view, params] = noun === "document" ? ["search", { like: q }] : ["words", { q }];
+    word.href = address(view, params, { model: here().model, version });
   }
   return [...body.children];
 }
@@ -185,7 +186,7 @@ export function versions(overview) {
     );
     const onclick = () => download(page, `${here().model}-${old}-${latest}.html`);
     put(save, h("button", { type: "button", onclick }, "Save as HTML"));
-    return adopt(section);
+    return adopt(section, noun);
   }
 
   function showComparison(signal, fetchLineage) {
