@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from covec.contract.errors import BadInputError
 from covec.contract.scope import Scope
 from covec.model.exact import Ids
 from covec.model.lazy import lazy
 from covec.model.named_sets import Mask, NamedSets
+from covec.model.tables import Tables
 from covec.store.files import Store
 
 
@@ -72,6 +74,18 @@ class Selector:
         if latest is None or not (_same(kept, latest[0]) and _same(dropped, latest[1])):
             latest = self._latest = kept, dropped, _combined(kept, dropped)
         return latest[2]
+
+
+def word_selector(tables: Tables) -> Selector:
+    def counts() -> NDArray[np.int64]:
+        if "counts" not in tables.version.arrays:
+            raise BadInputError(
+                f"version {tables.version.number} has no word frequencies; "
+                "leave out the minimum count, or import the vectors with --vocab"
+            )
+        return tables.counts
+
+    return Selector(tables.version.store, tables.vocabulary.mask_of, counts)
 
 
 def _same(masks: list[Mask], others: list[Mask]) -> bool:

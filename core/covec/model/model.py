@@ -27,26 +27,25 @@ from covec.contract.arguments import (
     is_key,
     key_of,
     listed,
-    listed_keys,
     listed_texts,
     require_choice,
     single_search,
     valid,
     with_faults,
 )
-from covec.contract.errors import BadInputError, SpaceMismatchError
+from covec.contract.errors import SpaceMismatchError
 from covec.contract.histories import History, checked_histories, checked_history
 from covec.contract.scope import DEFAULT_K, Filters, Scope
-from covec.model import exact, interop
-from covec.model.cancellation import check_cancelled
+from covec.model import interop
 from covec.model.document_queries import DocumentQueries, DocumentTables
 from covec.model.documents import DocumentSearcher
 from covec.model.exact import Matrix
-from covec.model.filters import Selection, Selector
+from covec.model.filters import Selection, Selector, word_selector
 from covec.model.inference import Inferrer, can_infer
 from covec.model.info import describe
 from covec.model.items.catalog import Catalog
 from covec.model.lazy import lazy
+from covec.model.lookups import look_up
 from covec.model.pooling import Pooler, TokenWeight
 from covec.model.predicting import Predictor, Ranks
 from covec.model.search import Query, Searcher
@@ -160,22 +159,7 @@ class Model:
 
     def lookup(self, words: Iterable[Key], *, unit: bool = False, spelling: bool = False) -> Lookup:
         """The words' vectors. With `spelling`, an unknown word gets one from its n-grams."""
-        tables = self._tables
-        vocabulary = tables.vocabulary
-        given: list[Any] = listed(words, "words")
-        speller = tables.spelling if spelling else None
-        table = tables.cosine.points if unit else tables.vectors
-        spelled = np.zeros(len(given), np.bool_)
-        if (ids := vocabulary.match_as_typed(given)) is not None:
-            return Lookup(table.take(ids, 0), ~spelled, spelled, given, self.version, self.space)
-        ids, keys = vocabulary.match(given := listed_keys(given, "words"))
-        vectors, found = table.take(ids, 0), ids != MISSING
-        for place in np.flatnonzero(~found).tolist():
-            check_cancelled()
-            vector = speller.vector(vocabulary.token(given[place])) if speller else None
-            spelled[place] = vector is not None
-            vectors[place] = 0 if vector is None else exact.unit(vector) if unit else vector
-        return Lookup(vectors, found, spelled, keys, self.version, self.space)
+        return look_up(self._tables, listed(words, "words"), unit, spelling)
 
     def neighbors(
         self,
@@ -358,8 +342,7 @@ class Model:
 
     @lazy
     def _selector(self) -> Selector:
-        tables = self._tables
-        return Selector(tables.version.store, tables.vocabulary.mask_of, partial(_counts, tables))
+        return word_selector(self._tables)
 
     @lazy
     def _documents(self) -> DocumentQueries:
@@ -368,15 +351,6 @@ class Model:
     @lazy
     def _inferrer(self) -> Inferrer:
         return Inferrer(self._tables)
-
-
-def _counts(tables: Tables) -> NDArray[np.int64]:
-    if "counts" not in tables.version.arrays:
-        raise BadInputError(
-            f"version {tables.version.number} has no word frequencies; "
-            "leave out the minimum count, or import the vectors with --vocab"
-        )
-    return tables.counts
 
 
 @lru_cache(maxsize=1)  # so that a worker's tasks share the arrays
