@@ -1,7 +1,8 @@
-"""A store of each format, which every release must open whole. Never write a fixture again.
+"""A store of formats 1 and 2, which every release must open whole. Never write one again.
 
 Each has version 1 (trained with subwords), version 2 (an update, current), and version 3 (imported
-vectors). The JSON file beside it has what it answered when it was written.
+vectors). The JSON file beside it has what it answered when it was written. Format 3 added kinds
+of store, which tests/release/test_stores.py opens.
 """
 
 import json
@@ -20,7 +21,7 @@ from covec.train import jobs, train, update
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1, 2])
 def name(request):
     return f"format-{request.param}"
 
@@ -33,6 +34,10 @@ def answers(name):
 @pytest.fixture
 def store(tmp_path, name):
     return shutil.copytree(FIXTURES / f"{name}.covec", tmp_path / "store")
+
+
+def test_every_format_has_a_fixture():
+    assert all(any(FIXTURES.glob(f"format-{number}*")) for number in range(1, FORMAT + 1))
 
 
 def test_every_version_is_whole_and_answers_as_it_did(store, answers):

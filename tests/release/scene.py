@@ -10,6 +10,7 @@ import yaml
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # By commit, oldest first: both of the first two call themselves 0.1.0.
 RELEASES = {"7d3f047": FIXTURES / "release-0.1", "cc37847": FIXTURES / "release-cc37847"}
+_RECORDS = RELEASES | {"format-3": FIXTURES / "format-3"}
 
 TEXTS = {"memory://text/a.txt": (60, 0), "memory://text/b.txt": (30, 60)}
 LOGS = {"memory://log/a.csv": (60, 0), "memory://log/b.csv": (30, 60)}
@@ -19,13 +20,13 @@ COLUMNS = {"group_by": "user", "item_column": "sku", "order_by": "time", "sessio
 
 def recorded(release, name):
     """One of a release's records. It is empty if the release had nothing of that kind."""
-    path = RELEASES[release] / f"{name}.yaml"
+    path = _RECORDS[release] / f"{name}.yaml"
     return yaml.safe_load(path.read_text("utf-8")) if path.exists() else {}
 
 
 def unpack(name, folder, release="7d3f047"):
     store = folder / f"{name}.covec"
-    shutil.unpack_archive(RELEASES[release] / "stores" / f"{name}.zip", store)
+    shutil.unpack_archive(_RECORDS[release] / "stores" / f"{name}.zip", store)
     return store
 
 

@@ -155,7 +155,7 @@ def answers(model):
     if "pooling" in inspect.signature(model.embed).parameters:
         texts = ["w1 w2 w11x, Café", "w4 in New York"]
         said["weighted"] = model.embed(texts, pooling="weighted").vectors.tolist()
-    if facts.get("kind") == "sequences":
+    if facts["settings"].get("kind") == "sequences":
         said["predict"] = ranked(model.predict(["w1", "w4"], 3))
         said["seen"] = ranked(model.predict(["w1", "w4"], 3, keep_seen=True))
         said["popular"] = ranked(model.predict(["absent"], 3))

@@ -7,7 +7,7 @@ from covec.formats import import_file
 from covec.model import Model
 from covec.store.sets import list_sets
 from covec.train import Job, train, update
-from release import scene, surface
+from release import format_3, scene, surface
 from release.scene import LOGS, RELEASES, SETTINGS, TEXTS, recorded, unpack
 
 ANSWERS = {release: recorded(release, "answers") for release in RELEASES}
@@ -26,17 +26,30 @@ def sources():
 
 
 def flat(value):
-    if isinstance(value, dict):
-        value = list(value.items())
     if isinstance(value, list | tuple):
         return [leaf for part in value for leaf in flat(part)]
     return [value]
 
 
-def assert_answers(model, expected, within):
-    said = surface.answers(model)
+def assert_ranking(hits, expected, within):
+    """Each is {word: [score, ...]}. Another processor may order near ties otherwise."""
+    scores = [[score for score, *_ in each.values()] for each in (hits, expected)]
+    assert scores[0] == pytest.approx(scores[1], abs=within)
+    for word, facts in expected.items():
+        if word in hits or facts[0] > scores[1][-1] + within:
+            assert hits[word] == pytest.approx(facts, abs=within)
+
+
+def assert_same(said, expected, within):
     for query, answer in expected.items():
-        assert flat(said[query]) == pytest.approx(flat(answer), abs=within), query
+        if isinstance(answer, dict):
+            assert_ranking(said[query], answer, within)
+        else:
+            assert flat(said[query]) == pytest.approx(flat(answer), abs=within), query
+
+
+def assert_answers(model, expected, within):
+    assert_same(surface.answers(model), expected, within)
 
 
 def in_its_space(model, expected):
@@ -127,3 +140,21 @@ def test_a_retry_with_its_job_id_resumes(release, tmp_path, client):
     store = unpack("stopped-in-tokenise", tmp_path, release)
     model = train(list(TEXTS), store=store, job_id="first", client=client, **SETTINGS)
     assert_answers(model, in_its_space(model, ANSWERS[release]["stopped-in-tokenise"]), 5e-3)
+
+
+@pytest.mark.parametrize("name", ["documents", "catalog", "icu", "adapted"])
+def test_a_store_of_format_3_answers_as_it_did_and_is_updated(name, tmp_path, client, covec):
+    store = unpack(name, tmp_path, "format-3")
+    assert covec("prune", store, "--keep", 1).returncode == 0  # which verifies what stays
+    old, expected = Model.open(store), recorded("format-3", "answers")[name]
+    assert_same(format_3.answers(name, old), expected, 1e-4)
+
+    more = {
+        "documents": {"d99": "w1 w2 novel"},
+        "catalog": list(LOGS),
+        "icu": iter(format_3.CHINESE),
+        "adapted": list(TEXTS),
+    }
+    new = update(more[name], store=store, client=client)
+    assert (new.version, new.space) == (old.version + 1, old.space)
+    assert format_3.answers(name, new).keys() == expected.keys()
