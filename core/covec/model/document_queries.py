@@ -1,4 +1,7 @@
-"""Connects `Model` to a version of documents: its searches, and its vocabulary of stems."""
+"""Connects `Model` to a version of documents: its searches, and its vocabulary of stems.
+
+`covec.model.documents` is imported on first use, as it needs SciPy, which is slow to import.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -7,8 +10,6 @@ from covec.contract.answers import DocumentHits, Fault, Like, SearchMethod
 from covec.contract.arguments import search_queries, valid, with_faults
 from covec.contract.errors import BadInputError
 from covec.contract.scope import Scope
-from covec.model.documents import DocumentSearcher
-from covec.model.documents.collection import analyzer_of
 from covec.model.filters import Selector
 from covec.model.lazy import lazy
 from covec.model.tables import Tables
@@ -22,12 +23,16 @@ def _no_counts() -> NoReturn:
 class DocumentTables(Tables):
     @lazy
     def vocabulary(self) -> Vocabulary:
+        from covec.model.documents.collection import analyzer_of
+
         words, analyzer = self.version.read("words").tolist(), analyzer_of(self.version)
         return Vocabulary(words, analyzer.tokenizer, stem=analyzer.term)
 
 
 class DocumentQueries:
     def __init__(self, tables: Tables) -> None:
+        from covec.model.documents import DocumentSearcher
+
         self.searcher = DocumentSearcher(tables)
         self._selector = Selector(tables.version.store, self.searcher.mask_of, _no_counts)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from covec.model import gauge
-from covec.model.documents import DocumentSearcher
 from covec.model.index import query_kinds
 from covec.model.inference import can_infer
 from covec.model.tables import Tables
@@ -34,7 +33,7 @@ def _search(tables: Tables) -> dict[str, Any]:
     return ways
 
 
-def describe(tables: Tables, space: str, documents: DocumentSearcher | None) -> dict[str, Any]:
+def describe(tables: Tables, space: str, documents: dict[str, Any] | None) -> dict[str, Any]:
     version, description = tables.version, tables.version.description
     return {
         "version": version.number,
@@ -53,5 +52,5 @@ def describe(tables: Tables, space: str, documents: DocumentSearcher | None) -> 
         "training": as_json(description.training),
         "gauge": _geometry(tables),
         "search": _search(tables),
-        **({} if documents is None else {"documents": documents.info()}),
+        **({} if documents is None else {"documents": documents}),
     }

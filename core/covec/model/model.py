@@ -38,7 +38,6 @@ from covec.contract.histories import History, checked_histories, checked_history
 from covec.contract.scope import DEFAULT_K, Filters, Scope
 from covec.model import interop
 from covec.model.document_queries import DocumentQueries, DocumentTables
-from covec.model.documents import DocumentSearcher
 from covec.model.exact import Matrix
 from covec.model.filters import Selection, Selector, word_selector
 from covec.model.inference import Inferrer, can_infer
@@ -62,6 +61,8 @@ from covec.store.versions import Version, open_target, open_version
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
     from scipy.sparse import csr_array
+
+    from covec.model.documents import DocumentSearcher
 
 
 class Model:
@@ -326,7 +327,7 @@ class Model:
 
     def info(self) -> dict[str, Any]:
         """What the version holds and how it was made, as plain JSON values."""
-        documents = self._documents.searcher if has_documents(self._tables.version) else None
+        documents = self._documents.searcher.info() if has_documents(self._tables.version) else None
         return describe(self._tables, self.space, documents)
 
     def to_gensim(self) -> "KeyedVectors":
@@ -384,7 +385,7 @@ def catalog_of(model: Model) -> Catalog:
     return model._tables.catalog
 
 
-def documents_of(model: Model) -> DocumentSearcher:
+def documents_of(model: Model) -> "DocumentSearcher":
     return model._documents.searcher
 
 
