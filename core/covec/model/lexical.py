@@ -21,7 +21,6 @@ Bits = NDArray[np.uint8]  # a row of packed bits for each name
 
 _COMMON, _RARE = 0.02, 1e-6  # the shares of the corpus between which a weight changes most
 _STEM_LENGTH = 4
-_CHARACTER_WEIGHT = 2  # beside a stem of the same frequency
 
 
 def rarity_weights(shares: NDArray[np.float64]) -> Matrix:
@@ -79,7 +78,7 @@ class CharacterDirections:
             for character in ideographs(word):
                 totals[character] += share
         self._ids, self._dim = {character: at for at, character in enumerate(totals)}, dim
-        self._weights = _CHARACTER_WEIGHT * rarity_weights(np.fromiter(totals.values(), float))
+        self._weights = rarity_weights(np.fromiter(totals.values(), float))
 
     def of(self, keys: list[str]) -> tuple[NDArray[np.bool_], Matrix]:
         """Which keys have such characters, and for each of those the weighted sum of them."""
