@@ -222,7 +222,14 @@ def _read_pretokens(pretokens: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlo
     mask = pa.py_buffer(np.packbits(is_token, bitorder="little"))
     plain = pretokens.filter(pa.Array.from_buffers(pa.bool_(), len(pretokens), [None, mask]))
     plain = pc.ascii_rtrim(plain, " \n")
-    initials = pa.concat_arrays([plain, string_array([t[0] for t in compress(written, is_short)])])
+    initials = string_array([token[0] for token in compress(written, is_short)])
+    if tokenizer.makes_words:  # the plain ones are ASCII, so one byte tells
+        is_upper = codes[offsets[:-1][is_token]] - np.uint8(ord("A")) < 26
+        capitalised = np.append(
+            is_upper & tokenizer.counts_capitals, _capitalised(initials, tokenizer)
+        )
+    else:
+        capitalised = _capitalised(pa.concat_arrays([plain, initials]), tokenizer)
     plain = pc.ascii_lower(plain) if lowers_last else plain
     words = pa.concat_arrays([plain, string_array(list(compress(tokens, is_short)))])
     pretoken_of = np.concatenate(
@@ -235,4 +242,4 @@ def _read_pretokens(pretokens: pa.Array, tokenizer: Tokenizer) -> tuple[TokenBlo
     np.cumsum(np.bincount(pretoken_of, minlength=len(pretokens)), out=starts[1:])
     too_long = np.bincount(owners[~fits], minlength=len(pretokens)).astype(np.int32)
     ids = ids[np.argsort(pretoken_of, kind="stable")]
-    return TokenBlock(ids, words, _capitalised(initials, tokenizer)), starts, too_long
+    return TokenBlock(ids, words, capitalised), starts, too_long
