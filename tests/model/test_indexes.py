@@ -72,10 +72,10 @@ def test_recall_on_fresh_queries_meets_the_floor(tmp_path):
     assert [hit.word for hit in model.neighbors("w0", exclude=nearest[:50])] == nearest[50:]
 
 
-def test_listed_neighbours_are_those_that_a_search_finds(tmp_path, monkeypatch):
+def test_precomputed_neighbours_are_those_that_a_search_finds(tmp_path, monkeypatch):
     answers = []
     for listed in (0, 700):
-        monkeypatch.setattr(index, "_LISTED_WORDS", listed)
+        monkeypatch.setattr(index, "_PRECOMPUTED_WORDS", listed)
         model = warmed(vectors_only(tmp_path / str(listed)))
         assert len(model._tables.index("cosine").precomputed) == listed
         answers.append([model.neighbors_batch(WORDS[690:710], k) for k in (1, 10, 11)])
