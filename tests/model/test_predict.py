@@ -72,7 +72,7 @@ def test_scores_follow_the_formula(shop):
     query = weights @ W[[model.words.index(each) for each in history]] / weights.sum()
     priors = biases - 0.85 * 0.75 * np.log(sums)
     counts = model.cooccurrence().toarray()[[model.words.index(each) for each in history]]
-    followers = 0.8 * weights**1.5 @ np.log1p(counts) / (weights**1.5).sum()
+    followers = 0.5 * weights**1.5 @ np.log1p(counts) / (weights**1.5).sum()
     scores = dict(zip(model.words, C @ query + priors - priors.mean() + followers, strict=True))
     hits = model.predict(history, k=100, keep_seen=True)
     assert {hit.word: hit.score for hit in hits} == pytest.approx(scores, abs=2e-3)

@@ -99,7 +99,9 @@ def _present(rows: NDArray[np.integer], values: pa.Array) -> _Cells:
 
 
 def _parts(cells: _Cells, lists: pa.Array) -> _Cells:
-    return _present(cells.rows[values_of(pc.list_parent_indices(lists))], lists.flatten())
+    """Encoded by a dictionary, since most of them repeat."""
+    rows, values = _present(cells.rows[values_of(pc.list_parent_indices(lists))], lists.flatten())
+    return _Cells(rows, values.dictionary_encode())
 
 
 def _words(cells: _Cells) -> _Cells:
@@ -111,7 +113,7 @@ def _words(cells: _Cells) -> _Cells:
 
 def _joined(parts: Sequence[_Cells]) -> _Cells:
     rows, values = zip(*parts, strict=True)
-    return _Cells(np.concatenate(rows), pa.chunked_array(values, pa.string()))
+    return _Cells(np.concatenate(rows), pa.chunked_array(values).combine_chunks())
 
 
 def _is_measurement(values: pa.Array) -> bool:
@@ -174,9 +176,13 @@ def read_catalog(table: str, batches: Iterable[Batch], layout: CatalogLayout) ->
         log.warning("Skipped %s rows of the catalogue that have no id", f"{keys.null_count:,}")
     encoded = keys.dictionary_encode()
     items, size = values_of(encoded.indices, -1), len(encoded.dictionary)
-    found = {name: _joined(parts) for name, parts in values.items()}
+    found = {name: _joined(values.pop(name)) for name in sorted(values)}
     if columns.chosen is None:
-        found = {n: cells for n, cells in found.items() if not _is_measurement(cells.values[:1000])}
+        found = {
+            n: cells
+            for n, cells in found.items()
+            if not _is_measurement(decoded(cells.values[:1000]))
+        }
     names, starts, attribute_ids, used = _shared_attributes(found, items, size)
     return CatalogTable(
         encoded.dictionary,
@@ -191,19 +197,22 @@ def _first_titles(titles: _Cells, items: NDArray[np.integer], size: int) -> pa.A
     owners, firsts = np.unique(items[titles.rows], return_index=True)
     places = np.full(size, -1)
     places[owners[owners >= 0]] = firsts[owners >= 0]
-    found = titles.values.take(pa.array(places, mask=places < 0)).combine_chunks()
+    found = titles.values.take(pa.array(places, mask=places < 0))
     return pc.utf8_slice_codeunits(found.fill_null(""), 0, MAX_TITLE_LENGTH)
 
 
 def _shared_attributes(
     columns: dict[str, _Cells], items: NDArray[np.integer], size: int
 ) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int32], list[str]]:
-    """The attributes' names, the items' attributes as CSR, and the columns that gave any."""
+    """The attributes' names, the items' attributes as CSR, and the columns that gave any.
+
+    It empties `columns` as it goes, to save memory.
+    """
     from scipy import sparse
 
     names, blocks, used = [pa.array([], pa.string())], [sparse.csr_array((size, 0), dtype=bool)], []
-    for column, (rows, values) in sorted(columns.items()):
-        encoded = values.combine_chunks().dictionary_encode()
+    for column in list(columns):
+        rows, encoded = columns.pop(column)
         is_kept = items[rows] >= 0
         cells = items[rows][is_kept], values_of(encoded.indices)[is_kept]
         shape = size, len(encoded.dictionary)

@@ -30,6 +30,8 @@ from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner
 from covec.train.request import CatalogFiles
 
+_TEXTS_AT_ONCE = 1 << 16
+
 log = logging.getLogger(__name__)
 
 
@@ -48,7 +50,10 @@ class AlignedCatalog(NamedTuple):
 
 
 def _as_text(texts: pa.Array) -> NDArray[Any]:
-    return np.array(texts.to_pylist(), TEXT)
+    found = np.empty(len(texts), TEXT)
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        found[start : start + _TEXTS_AT_ONCE] = texts.slice(start, _TEXTS_AT_ONCE).to_pylist()
+    return found
 
 
 def _batches(given: CatalogFiles, name: str) -> Iterator[Batch]:
@@ -66,6 +71,7 @@ def _read(store: Store, folder: str, given: CatalogFiles) -> StoredCatalog:
         table = read_catalog(name, _batches(given, name), given.layout)
     for found in given.files:
         check_unchanged(found)
+    pa.default_memory_pool().release_unused()
     arrays = {
         "words": _as_text(table.ids),
         "in_catalog": np.ones(len(table.ids), np.bool_),
