@@ -177,6 +177,17 @@ def test_a_list_that_was_saved_in_a_cell_gives_its_items(saved, caplog, cell):
     assert not caplog.text
 
 
+@pytest.mark.parametrize(("cell", "items"), [("[5]", ["5"]), ("[]", []), ("", None)])
+def test_saved_lists_may_start_with_short_ones_and_hold_nulls(saved, cell, items):
+    path = saved("c.csv", "id,text\n" + f"1,{cell}\n" * 60 + '2,"[10, -1, 20]"\n')
+    assert items_of(path, null="-1") == [items] * 60 + [["10", "20"]]
+
+
+def test_baskets_that_pandas_padded_have_whole_ids(saved):
+    path = saved("c.txt", "10,20.0,\n007.0,30.0,7.5\n")
+    assert items_of(path, delimiter=",") == [["10", "20"], ["007.0", "30", "7.5"]]
+
+
 def test_items_of_a_saved_list_keep_their_spaces_and_quotes():
     items = ["whole milk", "it's", 'a "b", c', "café\\"]
     for cell in (repr(items), json.dumps(items)):
@@ -190,6 +201,9 @@ def test_items_of_a_saved_list_keep_their_spaces_and_quotes():
         ("c.txt", "whole milk,eggs\n", "give --delimiter ','"),
         ("c.txt", "whole milk,eggs\ntea,jam\noil,salt\n", "give --delimiter ','"),
         ("c.txt", "10, 20, 30\n40\n", "give --delimiter ','"),
+        ("c.txt", "whole milk,eggs\nsoda\nbeer\njam\ntea\n", "give --delimiter ','"),
+        ("c.txt", "WHITE HANGING HEART HOLDER,RED WOOLLY HOT BOTTLE\n", "give --delimiter ','"),
+        ("c.csv", "text\n" + "[A1]\n" * 60 + '"[A1, A2]"\n', "'[A1, A2]' was split at spaces"),
         ("c.txt", "a|b|c\nd|e\n", "give --delimiter '|'"),
         ("c.txt", "['a', 'b']\n['c']\n", "give --corpus-format jsonl"),
         ("c.csv", 'text\n"10,20"\n', "if ',' separates their items"),

@@ -3,6 +3,7 @@
 import json
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -314,3 +315,63 @@ def test_a_key_of_a_parquet_map(saved):
     details = pa.array([[("sku", "a"), ("ad", "x")]], pa.map_(pa.string(), pa.string()))
     log = saved({"user": ["u"], "details": details, "time": [1]}, "log.parquet")
     assert sessions(log, item_column="details.sku") == [("u", "a")]
+
+
+@pytest.mark.parametrize("sign", "#%")
+def test_a_comment_as_wide_as_a_row_is_no_event(saved, sign):
+    log = saved(f"{sign} bip unweighted\n{sign} 4 2 3\n{lines(' ')}", "out.ratings")
+    assert sessions(log, delimiter="space", header=NAMES) == CLEAN
+    assert sessions(log, delimiter="space", **NUMBERS) == CLEAN
+
+
+def test_a_first_event_that_looks_like_the_header_of_pandas_gets_a_notice(saved, caplog):
+    edges = sessions(saved("0\t1\n1\t5\n1\t6\n"), group_by="1", item_column="2", order_by=None)
+    assert edges == [("0", "1"), ("1", "5 6")] and "took its first row for data" in caplog.text
+    log = saved("0,1,2\n7,5,3\n7,5,4\n")
+    assert sessions(log, group_by="1", item_column="2", order_by=None) == [("5", "3 4")]
+    assert "so column 1 is the second; if that row is data, give --header" in caplog.text
+
+
+def test_header_keeps_a_first_item_that_reads_like_a_name(saved, caplog):
+    log = saved("ann,book title\nbob,oil\n")
+    assert sessions(log, header="user,item", order_by=None)[0] == ("ann", "book title")
+    assert not caplog.text
+
+
+def test_a_header_with_unusual_names_may_recur(saved):
+    log = saved("".join(f"who,what,stars,when\n{lines(rows=[row])}" for row in ROWS))
+    assert sessions(log, header=NAMES) == sessions(log, **NUMBERS) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("item", "notice"),
+    [
+        *((item, "has rounded") for item in ("4.00638e+12", "4.00638E+012")),
+        *((item, "if they are lists") for item in ("10,20,30", "10|20|30", "N10 N20 N30")),
+        *((item, "give --null") for item in ("-", "?", "NONE", "(none)")),
+    ],
+)
+def test_other_suspect_ids_stay_as_written_with_a_notice(saved, caplog, item, notice):
+    log = saved(f"user;item;time\nu;17;1\nu;{item};2\n")
+    assert sessions(log) == [("u", f"17 {item}")]
+    assert len(caplog.messages) == 1 and notice in caplog.text
+
+
+@pytest.mark.parametrize(("cell", "items"), [("[5]", ["5"] * 60), ("[]", []), ("", [])])
+def test_saved_lists_may_start_with_short_ones(saved, cell, items):
+    log = saved("user,item\n" + f"u,{cell}\n" * 60 + 'u,"[10, 20]"\n')
+    assert sessions(log, order_by=None) == [("u", " ".join([*items, "10", "20"]))]
+
+
+def test_whole_numbers_of_any_type_beside_text():
+    items = [Decimal("10.00"), "A1", np.float32(12), float("inf")]
+    frame = pd.DataFrame({"user": "u", "item": items, "time": range(4)})
+    assert sessions(frame) == [("u", "10 A1 12 inf")]
+
+
+def test_a_polars_frame_that_cannot_be_read_says_why():
+    frame = pl.DataFrame(ROWS, NAMES.split(","), orient="row")
+    with pytest.raises(BadInputError, match=r"give its \.collect\(\)"):
+        sessions(frame.lazy())
+    with pytest.raises(BadInputError, match="cast it to text"):
+        sessions(frame.cast({"user": pl.Int128}))

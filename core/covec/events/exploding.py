@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ def exploded(table: Iterable[Batch], nulls: tuple[str, ...] = ()) -> Iterator[Ba
 
 def _first_texts(column: Any) -> list[Any]:
     if isinstance(column, list):
-        return column[:SAMPLE_CELLS]
+        return list(islice(filter(None, column), SAMPLE_CELLS))
     is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    cells = column[:SAMPLE_CELLS].cast(pa.large_binary()).drop_null().to_pylist() if is_text else []
+    cells = column.drop_null()[:SAMPLE_CELLS].cast(pa.large_binary()).to_pylist() if is_text else []
     return [cell.decode(errors="replace") for cell in cells]
 
 

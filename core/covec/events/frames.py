@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from functools import partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ _UNCONVERTIBLE = pa.ArrowException, OverflowError, TypeError, UnicodeError
 
 
 def require_frame(frame: object) -> None:
+    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
+        raise BadInputError("a LazyFrame has no rows yet; give its .collect()")
     is_pandas_or_dask = hasattr(frame, "iloc")
     if not hasattr(frame, "columns" if is_pandas_or_dask else "__arrow_c_stream__"):
         raise BadInputError(
@@ -48,7 +52,12 @@ def frame_batches(frame: Any, wanted: Columns, label: str = "the frame") -> Iter
             for name, column in named
         ]
     else:
-        table = pa.table(frame)
+        try:
+            table = pa.table(frame)
+        except pa.ArrowException as error:  # as for Polars' Int128
+            raise BadInputError(
+                f"{label} has a column that Arrow cannot read ({error}); cast it to text"
+            ) from None
         schema, cells = list(table.schema), table.columns
     found = locate(label, schema, Selection(wanted))
     for start in range(0, len(cells[0]), _BATCH_ROWS):
@@ -88,6 +97,6 @@ def _as_json(value: object) -> Any:
         return {str(key): _as_json(each) for key, each in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return list(map(_as_json, value))
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | np.floating | Decimal) and isfinite(value) and value == int(value):
         return str(int(value))
     return None if value is None or value != value else str(value)

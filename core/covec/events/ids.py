@@ -27,20 +27,27 @@ _INTEGER = r"-?(?:0|[1-9]\d*)"
 _WHOLE_FLOAT = rf"{_INTEGER}\.0+"
 # As Python, R and Java write a float, and a decimal's zero.
 _SCIENTIFIC = r"-?\d(?:\.\d+)?e\+\d\d|-?\d\.\d+E\d\d?|-?\d(?:\.\d+)?E\+(?:0\d|10)|0E-\d\d?"
-_ROUNDED = r"-?\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)"  # a spreadsheet shows 12 digits or more so
+# A spreadsheet shows 12 digits or more so, and printf's %g keeps six. R's 1e+12 is exact.
+_ROUNDED = r"-?\d(?:(?:[.,]\d+)?E|[.,]\d{1,5}e)\+0?(?:1[1-9]|[2-9]\d)"
 _NOT_A_NUMBER = ["nan", "NaN"]
 _PLACEHOLDERS = [
     *NULL_SPELLINGS,
     *("anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown", "UNKNOWN", "-1"),
+    *("ANONYMOUS", "GUEST", "NONE", "NIL", "N.A.", "(none)", "(empty)", "(blank)", "-", "?"),
     *("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "inf", "Infinity", "Total"),
     str(uuid.UUID(int=0)),
 ]
-_PLACEHOLDER_BYTES = b"Nnou#-"  # each placeholder has one of these
+_PLACEHOLDER_BYTES = b"NnouU#-?("  # each placeholder has one of these
 _AS_TEXT = "export the column again as text"
 # Ids that are kept as written, with a notice: bytes of which each has one, a pattern, the problem.
 _SUSPECT_IDS = (
     (b"+", _ROUNDED, f"which a spreadsheet has rounded, so different ids have merged; {_AS_TEXT}"),
     (b",", r"\d{1,3}(?:,\d{3})+", f"which differ from the numbers without commas; {_AS_TEXT}"),
+    (
+        b",;| ",
+        r"[A-Z]?\d+(?:(?:[;| ]|, )[A-Z]?\d+){2,}|\d+,(?:\d{1,2}|\d{4,})(?:,\d+)+",
+        "each of which is read as one id; if they are lists, write them as in [10, 20]",
+    ),
     (b"\xef", "[\uff10-\uff19]+", f"whose full-width digits differ from 0 to 9; {_AS_TEXT}"),
     (
         b"[{",
@@ -113,6 +120,8 @@ def _notices(ids: pa.Array, name: str) -> Iterator[tuple[str, str, str]]:
 def _from_float_text(ids: pa.Array) -> pa.Array:
     ids = pc.if_else(is_among(ids, _NOT_A_NUMBER), None, ids)
     if (is_scientific := matching(ids, _SCIENTIFIC)).any():
+        is_scientific &= ~matching(ids, _ROUNDED)
+    if is_scientific.any():
         numbers = [Decimal(each) for each in ids.filter(is_scientific).to_pylist()]
         is_large = np.zeros(len(ids), bool)
         is_large[is_scientific] = [abs(number) >= 2**53 for number in numbers]

@@ -21,6 +21,7 @@ _USUAL_NAME = re.compile(
     r"|(user|item|session|visitor|customer|product|movie|order|doc|document)s?(id)?)",
     re.IGNORECASE,
 )
+_COMMENT_SIGNS = ("#", "%")
 _REPEATED_PUNCTUATION = re.compile(r"([:|~^#@$;])\1+")
 
 
@@ -59,7 +60,7 @@ def _splits(file: InputFile, line: str) -> list[tuple[list[str], Dialect]]:
 def _is_note(fields: list[str], header: list[str]) -> bool:
     # The first field is not counted, since pandas leaves the name of its index empty.
     filled, named = (sum(map(bool, row[1:])) for row in (fields, header))
-    return filled < max(named, 1) or fields[0].startswith("#")
+    return filled < max(named, 1) or fields[0].startswith(_COMMENT_SIGNS)
 
 
 def _header_with(file: InputFile, lines: list[tuple[int, str]], names: list[str]) -> Header | None:
@@ -94,7 +95,7 @@ def _records(dialect: Dialect, lines: Sequence[str]) -> Iterator[tuple[int, int,
 
 def _dialect_by_content(file: InputFile, lines: Sequence[str], selection: Selection) -> Dialect:
     options, dialects = file.options, _dialects(file)
-    sample = [line for line in lines if line.strip() and not line.startswith("#")]
+    sample = [line for line in lines if line.strip() and not line.startswith(_COMMENT_SIGNS)]
     # A second table, such as a catalogue, need not share the delimiter of the corpus.
     if options.delimiter and (
         selection.required or any(len(dialects[0].fields(line)) > 1 for line in sample)
@@ -129,14 +130,23 @@ def _header_by_content(file: InputFile, lines: Sequence[str], selection: Selecti
             + (fix or f"its first row is {listed(first)}")
         )
     is_header = _is_header(first, below, file.options.header, selection)
-    is_unsure = is_header is None and not given and bool(selection.required)
+    chosen = set(selection.required.values())
+    is_unsure = is_header is None and not given and bool(chosen)
     if is_header is None:
-        is_header = not (given or selection.required)
+        is_header = not (given or chosen)
+    # As the header that pandas writes, 0,1,2 makes column 1 the second.
+    may_be_data = is_header and not given and first[:1] == ["0"] and chosen and "0" not in chosen
     if file.start == 0:
         if top and not is_header:
             notify(file.name, f"took what comes before line {before + 1} for a title")
         if is_header and given and not same_names(first, given):
             notify(file.name, "took its first row for a header, which --header replaces")
+        if may_be_data:
+            notify(
+                file.name,
+                f"took its first row, {listed(first)}, for a header, so column 1 is the second; "
+                "if that row is data, give --header",
+            )
         if is_unsure:
             notify(
                 file.name,
@@ -150,11 +160,14 @@ def _header_by_content(file: InputFile, lines: Sequence[str], selection: Selecti
 
 def _first_full_row(rows: list[list[str]], width: int) -> int:
     """The place of the first row that is no title or comment."""
-    is_hashed = all(row[0].startswith("#") for row in rows)  # as a column of hashtags is
+    is_hashed = all(row[0].startswith(_COMMENT_SIGNS) for row in rows)  # as hashtags are
     used = usual_width(map(filled_width, rows))
     for place, row in enumerate(rows[:HEADER_LINES]):
         is_title = filled_width(row) == 1 and (used > 2 or len(row) < width)
-        is_comment = row[0].startswith("#") and not is_hashed and len(row) != width
+        # Split at spaces, `% 3 users` may be as wide as a row. `#,user,item` is a header.
+        is_remark = row[0] in _COMMENT_SIGNS and any(map(_NUMBER_OR_DATE.fullmatch, row))
+        is_comment = row[0].startswith(_COMMENT_SIGNS) and (len(row) != width or is_remark)
+        is_comment &= not is_hashed
         # As when a spreadsheet groups its columns under a first row of merged cells.
         below = rows[place + 1] if place + 1 < len(rows) else []
         is_above_header = "" in row[1:used] and all(below[:used]) and _has_usual_name(below)
@@ -184,17 +197,21 @@ def _is_header(
         if same_names(first, given):
             return True
     elif len(first) > 1 and _is_numbered_as_by_pandas(first, below, selection):
-        return True
+        return set(selection.required.values()) <= set(first) or None
     has_usual_name = _has_usual_name(first)
     if any(map(_NUMBER_OR_DATE.fullmatch, first)):  # yet a header may have `2024` beside `id`
         return has_usual_name and not given and set(selection.required.values()) <= set(first)
+    others = [row for row in below if row != first] or below  # `cat` repeats a header
     columns = [
         (field, [cell for cell in cells if cell.strip()])
-        for field, *cells in zip(first, *below, strict=False)
+        for field, *cells in zip(first, *others, strict=False)
         if cells and field.strip() not in ("", *NULL_SPELLINGS)
     ]
     if any(cells and all(map(_NUMBER_OR_DATE.fullmatch, cells)) for _, cells in columns):
         return True
+    # --header says that there is none, which one item such as `book title` does not disprove.
+    if given and 2 * sum(_has_usual_name([field]) for field in first) <= len(first):
+        return False
     if has_usual_name and all(len(field) <= 30 for field in first):
         return True
     has_digits = re.compile(r"\d").search

@@ -11,11 +11,13 @@ SAMPLE_CELLS = 50
 
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\\n]|\\.)*')|([^\s,]+)""")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
-_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0*")
+_WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9]\d*))\.0*")
 _NUMBERS = re.compile(r"[\d\s.,-]*")
 _BRACKETS = ("[]", "{}", "()")  # JSON, Python and Spark; PostgreSQL; a tuple
 _NULLS = frozenset(NULL_SPELLINGS) - {"NA", "N/A", "n/a", "none", "nil", "(not set)"}
+_SHORT_LIST = re.compile(r"\[\d*\]")
 _JOINING_MARK = re.compile(r"(?<=\S)[,;|]")
+_UNSPACED_MARK = re.compile(r"(?<=[^\s\d])[,;|](?=\w)")
 
 
 def parse_list(cell: str) -> list[str] | None:
@@ -37,8 +39,13 @@ def parse_list(cell: str) -> list[str] | None:
         elif bare == "..." or bare.startswith(":") or any(mark in bare for mark in '[]{}"'):
             return None  # cut short, an object, or nested
         elif bare and bare not in _NULLS:
-            items.append(whole[1] if (whole := _WHOLE_FLOAT.fullmatch(bare)) else bare)
+            items.append(without_zero_fraction(bare))
     return items
+
+
+def without_zero_fraction(item: str) -> str:
+    """pandas writes the id 10 as 10.0 where a list, or a column of baskets, has a null."""
+    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(item)) else item
 
 
 def _unquoted(quoted: str) -> str | None:
@@ -54,6 +61,8 @@ def _unquoted(quoted: str) -> str | None:
 def are_lists(cells: Sequence[object]) -> bool:
     """Whether a column's first cells are lists. `[deleted]` and `{a-uuid}` alone are ids."""
     texts = [c.strip() for c in cells if isinstance(c, str) and c.strip() not in ("", *_NULLS)]
+    if texts and all(map(_SHORT_LIST.fullmatch, texts)):  # as when the shortest come first
+        return True
     lists = [text for text in texts if parse_list(text) is not None]
     is_plain = (
         len(parse_list(text) or ()) > 1
@@ -69,6 +78,8 @@ def joining_mark(lines: Sequence[str]) -> str | None:
     text = "\n".join(line[:2000] for line in lines)
     marks = _JOINING_MARK.findall(text)
     mark = max(",;|", key=marks.count)
-    # Prose has about one comma in 15 words.
-    is_common = 4 * marks.count(mark) > len(text.split())
-    return mark if is_common and 3 * sum(mark in line for line in lines) > len(lines) else None
+    count, marked_lines = marks.count(mark), sum(mark in line for line in lines)
+    # Prose has about one comma in 15 words, and a space after it.
+    is_common = 4 * count > len(text.split()) and 3 * marked_lines > len(lines)
+    is_unspaced = 2 * _UNSPACED_MARK.findall(text).count(mark) > count
+    return mark if is_common or (is_unspaced and 10 * marked_lines > len(lines)) else None

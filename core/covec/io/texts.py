@@ -15,7 +15,13 @@ from covec.io.batches import Batch, Columns, match_column
 from covec.io.dialects import QUOTING_FIX, USUAL_DELIMITERS, Dialect
 from covec.io.files import InputFile
 from covec.io.json_rows import Number
-from covec.io.list_cells import SAMPLE_CELLS, are_lists, joining_mark, parse_list
+from covec.io.list_cells import (
+    SAMPLE_CELLS,
+    are_lists,
+    joining_mark,
+    parse_list,
+    without_zero_fraction,
+)
 from covec.io.notices import notify
 from covec.io.tables import read_columns
 from covec.settings.reading import Reading
@@ -108,11 +114,18 @@ def read_rows(file: InputFile, *, as_items: bool = False) -> Iterator[Row]:
             batch_rows(file, batch, len(wanted), is_first=not (number or file.start))
             for number, batch in batches
         )
-        yield from _with_parsed_lists(rows, file.name) if as_items else rows
+        yield from (
+            _with_parsed_lists(rows, file.name, file.options.null_values) if as_items else rows
+        )
 
 
-def _with_parsed_lists(rows: Iterator[Row], name: str) -> Iterator[Row]:
-    first = list(islice(rows, SAMPLE_CELLS))
+def _with_parsed_lists(rows: Iterator[Row], name: str, nulls: Sequence[str] = ()) -> Iterator[Row]:
+    first: list[Row] = []
+    for row in rows:  # leading empty rows show nothing
+        if row:
+            first = [row, *islice(rows, SAMPLE_CELLS - 1)]
+            break
+        yield row
     has_lists = are_lists(first)
     if not has_lists and (mark := joining_mark([row for row in first if isinstance(row, str)])):
         notify(
@@ -122,10 +135,14 @@ def _with_parsed_lists(rows: Iterator[Row], name: str) -> Iterator[Row]:
         )
     is_reported = False
     for row in chain(first, rows):
-        if not (has_lists and isinstance(row, str)):
+        if not isinstance(row, str):
+            yield row
+        elif not has_lists:
+            if row[:1] == "[" and not is_reported and (is_reported := are_lists([row])):
+                notify(name, f"its first rows are no lists, so {row[:60]!r} was split at spaces")
             yield row
         elif (items := parse_list(row)) is not None:
-            yield items
+            yield [item for item in items if item not in nulls]
         else:
             if row.strip() and not is_reported:
                 is_reported = True
@@ -156,7 +173,7 @@ def _item_lists(file: InputFile, dialect: Dialect) -> Iterator[Row]:
             problem = f"this is not a list of items ({error}); {QUOTING_FIX[dialect.quoting]}"
             raise file.fault(number, problem) from None
         widest = max(widest, len(items))
-        yield [item for item in items if item not in nulls]
+        yield [without_zero_fraction(item) for item in items if item not in nulls]
     if widest == 1:
         notify(file.name, "no line holds the --delimiter, so each was taken whole as one token")
 
