@@ -52,3 +52,11 @@ def test_a_vocab_file_has_only_two_columns(saved, store, text):
 def test_quoted_words_get_a_notice(saved, store, caplog):
     import_file(saved('"new york"\t1\t2\n"rome"\t3\t4\n'), store, "glove")
     assert "every word is in quotes" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["", "word"])
+def test_the_header_that_pandas_writes_is_no_word(saved, store, caplog, name):
+    import_file(saved(f"{name}\t0\t1\t2\nnew york\t1.5\t2\t3\n"), store, "glove")
+    model = Model.open(store)
+    assert (model.words, model.vectors.tolist()) == (["new york"], [[1.5, 2, 3]])
+    assert "for a header" in caplog.text

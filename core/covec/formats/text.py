@@ -167,6 +167,15 @@ def _headerless_dim(source: ForeignFile, lines: Lines, layout: _Layout) -> int:
     return dim
 
 
+def _starts_with_column_numbers(lines: Lines) -> bool:
+    """pandas writes the header `word 0 1 2`, which would pass for a word and its vector."""
+    if len(lines) < 2 or b"." not in lines[1][1]:
+        return False
+    fields = lines[0][1].split()
+    numbers = fields if fields[:1] == [b"0"] else fields[1:]
+    return len(numbers) > 2 and numbers == [b"%d" % at for at in range(len(numbers))]
+
+
 def read_text(staged: StagedVectors) -> None:
     source = staged.source
     batches = source.lines()
@@ -184,6 +193,9 @@ def read_text(staged: StagedVectors) -> None:
         raise source.refusal("line 1", "lines end with a lone carriage return; save it with LF")
     elif first and source.format == "word2vec":
         raise source.mismatch("it does not start with a `V d` header; try --format glove")
+    elif _starts_with_column_numbers(first):
+        log.warning("%s: took line %d, which counts 0, 1, 2, for a header", source, first[0][0])
+        first = first[1:]
     if not first:
         raise BadInputError(f"{source} holds no vectors: row 1 is missing")
 
