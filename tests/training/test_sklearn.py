@@ -68,6 +68,16 @@ def test_it_takes_a_column_of_a_data_frame(wrapped, column):
     np.testing.assert_array_equal(result, [wrapped.vectors[1], [0, 0, 0]])
 
 
+def test_an_option_of_training_is_an_attribute():
+    vectorizer = Vectorizer(dim=5)
+    vectorizer.dim += 1
+    assert clone(vectorizer).set_params(window=3).get_params() == {
+        **Vectorizer().get_params(),
+        "dim": 6,
+        "window": 3,
+    }
+
+
 def test_mistakes_are_named(wrapped):
     for vectorizer, texts, message in [
         (Vectorizer(wrapped, dim=5), ["cat"], "dim is for training"),

@@ -76,20 +76,23 @@ class Vectorizer(TransformerMixin, BaseEstimator):
         **options: Any,
     ) -> None:
         self.model, self.pooling, self.spelling = model, pooling, spelling
-        self._options = options
+        vars(self).update(options)
         self._packed: PackedModel | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OWN_PARAMETERS} | self._options
+        """Each is an attribute, as scikit-learn expects."""
+        return {name: value for name, value in vars(self).items() if name == name.strip("_")}
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {
+            name: each for name, each in self.get_params().items() if name not in _OWN_PARAMETERS
+        }
 
     def set_params(self, **parameters: Any) -> Self:
         if parameters.get("model", self.model) != self.model:
             self._packed = None
-        for name, value in parameters.items():
-            if name in _OWN_PARAMETERS:
-                setattr(self, name, value)
-            else:
-                self._options = self._options | {name: value}
+        vars(self).update(parameters)
         return self
 
     def fit(self, X: Iterable[str | None], y: object = None) -> Self:
@@ -157,8 +160,5 @@ class Vectorizer(TransformerMixin, BaseEstimator):
             state["_packed"] = self.model_
         if isinstance(self.model, Model):
             state["model"] = self.model_
-        # A Dask client belongs to this process.
-        state["_options"] = {
-            name: self._options[name] for name in self._options.keys() - {"client"}
-        }
+        state.pop("client", None)  # a Dask client belongs to this process
         return state
