@@ -91,6 +91,8 @@ def test_the_card_and_the_command_say_what_is_lost(covec, store, tmp_path):
     publish(store, ["a", "b", "c"], random_arrays(3, 4))
     done = covec("export", store, tmp_path / "out", "--format", "model2vec", "--max-vocab", 2)
     card = (tmp_path / "out/README.md").read_text("utf-8")
+    size = sum(file.stat().st_size for file in (tmp_path / "out").iterdir())
+    assert f"The folder takes {size / 1e6:.2f} MB" in done.stderr
     assert card.startswith("---\nlibrary_name: model2vec\n")
     assert all("Only the 2 most frequent of 3 words" in text for text in (card, done.stderr))
     assert StaticModel.from_pretrained(tmp_path / "out").tokens == ("[UNK]", "a", "b")

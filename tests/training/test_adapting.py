@@ -11,8 +11,11 @@ from covec.formats import export, import_file
 from covec.model import Model
 from covec.store.counts import latest_counts_id
 from covec.store.files import Store
+from covec.store.tokens import KeptSource
 from covec.train import train, update
 from covec.train.prior.blending import align, domain_shares
+from covec.train.prior.requests import for_its_size
+from covec.train.request import Request
 
 
 def topic_of_neighbours(model, word):
@@ -92,8 +95,17 @@ def test_text_counts_once_and_a_firmer_prior_moves_less(covec, client, store, co
     assert again.words == [*firm.words, "other"]
     assert again.lookup(["w120"]).vectors.tolist() == firm.lookup(["w120"]).vectors.tolist()
     assert update(few, store=store, client=client).version == again.version
-    export(store, store.with_name("small"), "covec", max_vocab=10)
-    assert Model.open(store.with_name("small")).words == again.words[:10]
+    export(store, store.with_name("small"), "covec", max_vocab=60)
+    small = Model.open(store.with_name("small")).words
+    assert len(small) == 60 and {*before.words[:10], "novel", "w120"} <= set(small)
+
+
+def test_a_long_stream_is_not_counted_as_scarce_text():
+    def window(tokens):
+        stream = KeptSource(id="a", address="stdin:a", size=0, stamp="a", tokens=tokens)
+        return for_its_size(Request(kept=[stream])).counting.window
+
+    assert (window(1_000), window(10**9)) == (30, 10)
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from covec.contract.errors import BadInputError
 from covec.formats.foreign import MAX_WORD_BYTES, quoted
 from covec.model.reported import Reported
+from covec.model.whitening import frequencies
+from covec.store.adapted import ADAPTED_COUNTS, adaptation_of
 from covec.store.versions import Version
 
 FACTORS = ("W", "C", "b", "b_context")
 
 
-def most_frequent(frequencies: NDArray[Any], limit: int | None) -> NDArray[np.bool_]:
+def most_frequent(counts: NDArray[Any], limit: int | None) -> NDArray[np.bool_]:
     """Marks the words that `--max-vocab` keeps. Of equally frequent words, the earlier win."""
-    kept = np.zeros(len(frequencies), np.bool_)
-    kept[np.argsort(-frequencies, kind="stable")[:limit]] = True
+    kept = np.zeros(len(counts), np.bool_)
+    kept[np.argsort(-counts, kind="stable")[:limit]] = True
     return kept
 
 
@@ -38,6 +40,9 @@ class ExportedVersion:
         self.vectors_kind, self._reported = vectors, Reported(version, vectors)
         self._counts = version.read("counts") if "counts" in version.arrays else None
         ranked = np.zeros(version.size) if self._counts is None else self._counts
+        if adaptation_of(version):  # or the domain's own words would be the first to go
+            in_domain = version.read(ADAPTED_COUNTS)
+            ranked = frequencies(version) + in_domain / in_domain.sum()
         self.kept = most_frequent(ranked, max_vocab)
 
     @property

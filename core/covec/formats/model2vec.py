@@ -123,6 +123,7 @@ def write_model2vec(folder: Path, exported: ExportedVersion) -> None:
     contents = [save(_tensors(source, word_of, size, exported)), *map(str.encode, texts)]
     for name, content in zip(MODEL2VEC_FILES, contents, strict=True):
         (folder / name).write_bytes(content)
+    log.info("The folder takes %.2f MB", sum(map(len, contents)) / 1e6)
     log.info("The model differs from covec in these ways, which its README.md lists too:")
     for limit in limits:
         log.info("- %s", limit)

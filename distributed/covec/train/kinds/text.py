@@ -15,7 +15,7 @@ from covec.train.features.spelling import chosen_subwords, with_spelling
 from covec.train.ingest.given import Corpus
 from covec.train.kinds import windows
 from covec.train.kinds.windows import count_windows, keep_stream
-from covec.train.prior.requests import is_adapted_already, update_request
+from covec.train.prior.requests import for_its_size, is_adapted_already, update_request
 from covec.train.prior.stage import adapted_contents, domain_request
 from covec.train.publishing import Contents, contents_of, publish
 from covec.train.request import Request
@@ -47,7 +47,7 @@ def _fit(runner: Runner, request: Request, counts: Counts) -> tuple[Fit, Content
 
 def run(runner: Runner, request: Request) -> Version | None:
     if request.prior:
-        parent = open_version(runner.store, request.parent)
+        parent, request = open_version(runner.store, request.parent), for_its_size(request)
         counts = count_windows(runner, replace(request, parent=None, fitting=None))
         fit, contents = _fit(runner, domain_request(request, parent, counts), counts)
         return publish(runner, request, adapted_contents(request, parent, fit, contents))

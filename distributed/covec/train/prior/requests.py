@@ -1,6 +1,7 @@
 """When an update adapts the current version, and what it then asks for. Nothing is written here."""
 
 import logging
+from dataclasses import replace
 
 from covec.contract.errors import BadInputError
 from covec.settings.declaring import Chosen, flag
@@ -18,6 +19,7 @@ from covec.train.request import Prior, Request
 _USUAL_WEIGHT = 1.0
 # A domain's text is scarce, so its rarer words and farther contexts are worth counting.
 _SCARCE_TEXT, _SCARCE_BYTES = Counting(min_count=2, window=30), 50_000_000
+_BYTES_A_TOKEN = 6
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +55,10 @@ def _adapting_request(
             f"version {parent.number} is adapted to this text already; to try another "
             f"--prior-weight, first promote version {parent.description.parent}"
         )
-    is_scarce = sum(file.size or 0 for file in files) < _SCARCE_BYTES
     return Request(
         files=files,
         reading=chosen.over(reading),
         tokenizer=parent.description.tokenizer,
-        counting=_SCARCE_TEXT if is_scarce else Counting(),
         fitting=chosen.over(Fitting(dim=min(parent.dim, MAX_DIM))),
         chooses_blend=True,
         parent=parent.number,
@@ -78,6 +78,13 @@ def update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
             known, reading = set(map(source_id, request.kept)), request.reading
         log.info("The store lacks the text of version %d, so it is the prior", parent.number)
     return _adapting_request(parent, corpus, chosen, known, reading)
+
+
+def for_its_size(request: Request) -> Request:
+    """With the counting that suits its text. A stream's size is known only once it is kept."""
+    size = sum(file.size or 0 for file in request.files)
+    size += _BYTES_A_TOKEN * sum(source.tokens for source in request.kept)
+    return replace(request, counting=_SCARCE_TEXT if size < _SCARCE_BYTES else Counting())
 
 
 def is_adapted_already(store: Store, request: Request) -> bool:
