@@ -79,8 +79,8 @@ class QuantizedCodec(ArrayBytesCodec):
             rows = np.frombuffer(content, "<f2").reshape(shape).astype(np.float32)
         else:
             scales = np.frombuffer(content, "<f4", shape[0])
-            rows = np.frombuffer(content, np.int8, offset=scales.nbytes).reshape(shape)
-            rows = rows * scales[:, None]
+            codes = np.frombuffer(content, np.int8, offset=scales.nbytes).reshape(shape)
+            rows = codes * scales[:, None]
         return chunk_spec.prototype.nd_buffer.from_numpy_array(rows)
 
 

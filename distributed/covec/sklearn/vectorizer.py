@@ -76,7 +76,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):
         **options: Any,
     ) -> None:
         self.model, self.pooling, self.spelling = model, pooling, spelling
-        vars(self).update(options)
+        self.__dict__.update(options)
         self._packed: PackedModel | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):
     def set_params(self, **parameters: Any) -> Self:
         if parameters.get("model", self.model) != self.model:
             self._packed = None
-        vars(self).update(parameters)
+        self.__dict__.update(parameters)
         return self
 
     def fit(self, X: Iterable[str | None], y: object = None) -> Self:
