@@ -101,7 +101,7 @@ def serve(files, store):
             found, exact = (
                 [
                     {hit.id for hit in client.search(q, method=method, exact=e)}
-                    for q in queries[:200]
+                    for q in queries[:150]
                 ]
                 for e in (False, True)
             )

@@ -26,8 +26,9 @@ EXACT_BELOW = 50_000  # passages; a scan of so many takes a few milliseconds
 
 _VECTOR_WEIGHT, _NORM_POWER = 1.5, 0.35
 # With an index, a hybrid search scores about so many of the best passages by words and by vectors.
-_WORD_CANDIDATES, _VECTOR_CANDIDATES = 2000, 40
-_SAMPLED_EVERY = 16
+_WORD_CANDIDATES, _VECTOR_CANDIDATES = 6000, 1024
+_SAMPLED_EVERY = 32
+_GATHERED_AT_ONCE = 256  # vectors, which then stay in the processor's cache
 _SMOOTHED, _NEIGHBORS, _NEIGHBORS_SHARE = 30, 5, 0.35
 
 Mask = NDArray[np.bool_]
@@ -86,26 +87,34 @@ class Ranker:
 
     def _candidates(self, query: ParsedQuery, k: int) -> Ids | None:
         assert query.vector is not None
-        index, depth = self.index(), max(2 * k, _VECTOR_CANDIDATES)
-        if index is None or (nearest := index.rank(query.vector[None], depth, "search")) is None:
+        index, vector, word_scores = self.index(), query.vector[None], query.word_scores
+        depth = 2 * k  # as some passages may be of one document
+        if index is None or not index.covers("search", depth):
             return None
+        if word_scores is None:
+            nearest = index.rank(vector, depth, "search")
+            chosen = np.zeros(len(self._has_vector), np.bool_)
+        else:
+            nearest = index.search(vector, index.tunings["search"]["probes"], _VECTOR_CANDIDATES)
+            # A sample gives the score that about so many reach, far sooner than a selection would.
+            sample = word_scores[::_SAMPLED_EVERY]
+            sample, wanted = sample[sample > 0], _WORD_CANDIDATES // _SAMPLED_EVERY
+            floor = np.partition(sample, -wanted)[-wanted] if len(sample) > wanted else 1e-30
+            chosen = word_scores >= floor
         found = nearest.ids[nearest.ids >= 0]
-        found = found[self._has_vector[found]]
-        if query.word_scores is None:
-            return np.sort(found)
-        # A sample gives the score that about so many reach, far sooner than a selection would.
-        sample = query.word_scores[::_SAMPLED_EVERY]
-        sample, wanted = sample[sample > 0], _WORD_CANDIDATES // _SAMPLED_EVERY
-        floor = np.partition(sample, -wanted)[-wanted] if len(sample) > wanted else 1e-30
-        return np.union1d(found, np.flatnonzero(query.word_scores >= floor))
+        chosen[found[self._has_vector[found]]] = True
+        return np.flatnonzero(chosen)
+
+    def _cosines(self, vector: Matrix, passages: Ids) -> Matrix:
+        vectors = self._collection.vectors
+        if 4 * len(passages) >= len(vectors):
+            return (vectors @ vector)[passages]
+        blocks = np.split(passages, range(_GATHERED_AT_ONCE, len(passages), _GATHERED_AT_ONCE))
+        return np.concatenate([vectors.take(block, axis=0) @ vector for block in blocks])
 
     def _scores(self, query: ParsedQuery, passages: Ids) -> Matrix:
         if query.vector is not None:
-            vectors = self._collection.vectors
-            if 4 * len(passages) < len(vectors):
-                cosines = vectors.take(passages, axis=0) @ query.vector
-            else:
-                cosines = (vectors @ query.vector)[passages]
+            cosines = self._cosines(query.vector, passages)
             if query.word_scores is None:
                 return cosines
         assert query.word_scores is not None
