@@ -26,8 +26,8 @@ def steps():
 
 
 def comparable(lines):
-    """Without the ids that are drawn at random, or the decimals, which vary by processor."""
-    varying = r"\b[0-9a-f]{12}\b|(?<=\d\.)\d+|(?<=objective )\d+|(?<=:)\d{4,5}$"
+    """Without the ids that are drawn at random, or the scores, which vary by processor."""
+    varying = r"\b[0-9a-f]{12}\b|\b\d+\.\d+|(?<=objective )\d+|(?<=:)\d{4,5}$"
     return {" ".join(re.sub(varying, "#", line).split()) for line in lines}
 
 

@@ -17,6 +17,12 @@ import click
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
 
+def _choices(option):
+    """Those of its type, or those that it lists if it also takes other values, such as a file."""
+    listed = (option.metavar or "").strip("[]").split("|")
+    return getattr(option.type, "choices", listed if len(listed) > 1 else ())
+
+
 def _flag_facts(command):
     arguments = [each for each in command.params if isinstance(each, click.Argument)]
     least = sum(max(each.nargs, 1) for each in arguments if each.required)
@@ -27,7 +33,7 @@ def _flag_facts(command):
             continue
         for flag in (*option.opts, *option.secondary_opts):
             yield flag if option.is_flag else f"{flag} VALUE"
-            yield from (f"{flag} {choice}" for choice in getattr(option.type, "choices", ()))
+            yield from (f"{flag} {choice}" for choice in _choices(option))
             if option.multiple:
                 yield f"{flag} again"
 
