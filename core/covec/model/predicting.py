@@ -114,11 +114,11 @@ class Predictor:
         self._require(horizon)
         predictions: list[Prediction] = []
         for start in range(0, len(histories), QUERIES_PER_BLOCK):
-            check_cancelled()
             block = histories[start : start + QUERIES_PER_BLOCK]
             read = [self._read(history, keep_seen, horizon) for history in block]
             found = self._search([each for each in read if each.query], selection, horizon)
             for each in read:
+                check_cancelled()
                 scored = next(found) if each.query else self._popular(each, selection)
                 predictions.append(self._prediction(each, scored, selection.k, explain))
         return predictions

@@ -1,4 +1,4 @@
-"""Vectors for items of few or no events, from a ridge regression of W and C on attributes.
+"""Vectors for items of few or no events, from a ridge regression on attributes.
 
 W and C keep what the events gave, since an update starts from them. An item of few events has the
 regression's vectors added only where they are served: in `vectors` and `rare_contexts`.
@@ -30,7 +30,9 @@ ItemArrays = Mapping[str, Callable[[], Iterable[NDArray[Any]]]]
 _ENOUGH_EVENTS = 5  # from here on, the regression's vectors would only blur an item's own
 _MOST_FITTED_ITEMS = 100_000  # the commonest, whose vectors are the most reliable
 _MOST_FITTED_ATTRIBUTES = 50_000
-_RIDGE, _STEPS = 0.5, 30
+_RIDGE, _STEPS = 0.3, 30
+_COUNT_EXPONENT = 0.75  # of an item's weight in the regression
+_PRIOR_SHARE = 0.5  # of its predicted prior that a new item gets
 _ROWS_AT_ONCE = 16_384
 
 log = logging.getLogger(__name__)
@@ -40,39 +42,38 @@ def _whole(arrays: ItemArrays, name: str) -> NDArray[Any]:
     return np.concatenate(list(arrays[name]()))
 
 
-def _coefficients(runner: Runner, arrays: ItemArrays, marks: sparse.csr_array) -> list[Floats]:
-    """(attributes, d) for W, and the same for C."""
+def _coefficients(
+    runner: Runner, arrays: ItemArrays, priors: NDArray[Any], marks: sparse.csr_array
+) -> list[Floats]:
+    """(attributes, d) for W, the same for C, and (attributes, 1) for the prior, less its mean."""
     store, folder = runner.store, f"{runner.scratch}/attributes"
     counts = _whole(arrays, "counts")[:_MOST_FITTED_ITEMS]
     W, C = (np.concatenate(list(first_rows(arrays[name](), len(counts)))) for name in "WC")
-    fitted = np.flatnonzero(np.diff(marks.indptr[: len(counts) + 1]))
+    fitted, dim = np.flatnonzero(np.diff(marks.indptr[: len(counts) + 1])), W.shape[1]
     if not len(fitted):
-        return [np.zeros((marks.shape[1], W.shape[1]), np.float32)] * 2
+        return [np.zeros((marks.shape[1], width), np.float32) for width in (dim, dim, 1)]
     own, size = marks[fitted], len(fitted)
+    weights = (counts[fitted] ** _COUNT_EXPONENT).astype(np.float32)
+    priors = (priors - np.average(priors[fitted], weights=weights)).astype(np.float32)
     indptr, ids = (
         write_array(store, f"{folder}/{unique_name()}", each)
         for each in (own.indptr.astype(np.int64), own.indices.astype(np.int32))
     )
     tiles = [
-        write_tile(store, folder, np.hstack([W[rows], C[rows]]))
+        write_tile(store, folder, np.column_stack([W[rows], C[rows], priors[rows]]))
         for rows in np.split(fitted, range(_ROWS_AT_ONCE, size, _ROWS_AT_ONCE))
     ]
-    weights = np.sqrt(counts[fitted]).astype(np.float32)
     regressed = fit_regression(
         runner,
         folder,
         Features(marks.shape[1], [(0, size)], [FeatureRows(indptr, ids)]),
-        Targets(size, 2 * W.shape[1], tiles),
+        Targets(size, 2 * dim + 1, tiles),
         Regression(weights / weights.mean(), np.zeros_like(weights), _RIDGE, _STEPS),
     )
-    return [G.copy() for G in np.hsplit(np.concatenate(list(regressed.coefficients(store))), 2)]
-
-
-def _new_context_bias(arrays: ItemArrays) -> float:
-    """That which gives a new item the prior of the trained items with the fewest events."""
-    biases, sums, counts = (_whole(arrays, name) for name in ("b_context", "column_sums", "counts"))
-    priors = item_priors(np.append(biases, 0), np.append(sums, 0))
-    return float(np.median(priors[:-1][counts == counts.min()]) - priors[-1])
+    return [
+        G.copy()
+        for G in np.hsplit(np.concatenate(list(regressed.coefficients(store))), [dim, 2 * dim])
+    ]
 
 
 def _spans(start: int, stop: int) -> Iterator[slice]:
@@ -91,7 +92,11 @@ def streams_with_catalog(
     shape = size, len(described["attributes"])
     marks = sparse.csr_array((np.ones(len(ids), np.float32), ids, starts), shape)
     marks = marks[:, : min(shape[1], _MOST_FITTED_ATTRIBUTES)]
-    for_W, for_C = _coefficients(runner, arrays, marks)
+    biases, sums = (np.append(_whole(arrays, name), 0) for name in ("b_context", "column_sums"))
+    priors, without_bias = np.split(item_priors(biases, sums), [trained])
+    # A new item starts with the prior of the trained items that have the fewest events.
+    usual_bias = float(np.median(priors[counts == counts.min()]) - without_bias[0])
+    for_W, for_C, for_prior = _coefficients(runner, arrays, priors, marks)
     shares = np.append(np.maximum(1 - counts / _ENOUGH_EVENTS, 0), np.ones(len(new_items)))
     scales = (shares / np.sqrt(np.maximum(np.diff(marks.indptr), 1))).astype(np.float32)
     common = int(np.count_nonzero(shares == 0))  # they come first
@@ -117,8 +122,8 @@ def streams_with_catalog(
         for rows in _spans(trained, size):
             yield np.full((rows.stop - rows.start, *first.shape[1:]), value, first.dtype)
 
-    values = {"b_context": _new_context_bias(arrays), "follower_ids": -1}
-    tails = {name: constant(name, values.get(name, 0)) for name in arrays}
+    tails = {name: constant(name, -1 if name == "follower_ids" else 0) for name in arrays}
+    tails["b_context"] = (usual_bias + _PRIOR_SHARE * p[:, 0] for p in of_new_items(for_prior))
     tails |= {"words": iter([new_items]), "W": of_new_items(for_W), "C": of_new_items(for_C)}
     rows: dict[str, Iterator[NDArray[Any]]] = {
         name: chain(arrays[name](), tail) for name, tail in tails.items()
