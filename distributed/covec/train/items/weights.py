@@ -24,8 +24,9 @@ _BOUNDS = [(0.01, None), (None, None), (None, None), (0, None), (0, None), (0, N
 
 
 def fixed_scoring(is_timed: bool) -> ItemScoring:
+    popularity, recent = (0.0, 0.1) if is_timed else (0.05, 0.0)
     return ItemScoring(
-        next=ScoreWeights(recent=0.1 * is_timed, followers=0.5, likeness=1.5),
+        next=ScoreWeights(popularity=popularity, recent=recent, followers=0.5, likeness=1.5),
         later=ScoreWeights(recent=1.0 * is_timed, followers=0.1, likeness=1.0),
     )
 
