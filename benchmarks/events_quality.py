@@ -37,8 +37,7 @@ def catalogue_likeness(catalog, histories, hidden):
     rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
     place = catalog.index.get_indexer
     profiles = [1 / np.arange(len(each), 0, -1) @ rows[place(each)] for each in histories]
-    scores = np.array(profiles) @ rows[place(hidden)].T
-    return np.array(hidden)[np.argsort(-scores, kind="stable")[:, :10]]
+    return np.array(profiles) @ rows[place(hidden)].T
 
 
 def new_items(options, client, work):
@@ -54,26 +53,32 @@ def new_items(options, client, work):
     hidden = [item for item in catalog.index if item.endswith("0")]
 
     def of_model(model):
-        return [[hit.word for hit in hits] for hits in model.predict_batch(histories, among=hidden)]
+        scores = pd.DataFrame(
+            {hit.word: hit.score for hit in hits}
+            for hits in model.predict_batch(histories, 100, among=hidden)
+        )
+        return scores.reindex(columns=hidden).fillna(-1e9).to_numpy()
+
+    def hit_rates(scores):
+        """Items with the same tags tie. A list takes them in order; a bare rank lets all win."""
+        places = pd.Index(hidden).get_indexer(targets)[:, None]
+        ahead = scores - np.take_along_axis(scores, places, axis=1)
+        wins_tie = (abs(ahead) <= 1e-6) & (np.arange(len(hidden)) < places)
+        beaten = (ahead > 1e-6).sum(axis=1)
+        return [f"{(each < 10).mean():.4f}" for each in (beaten + wins_tie.sum(axis=1), beaten)]
 
     placing = {"client": client, "catalog": options.catalog}
     together = train(known, store=work / "together", **placing, **LOG)
     train(known, store=work / "added", client=client, score_weights="fixed", **LOG)
-    lists = {
+    scored = {
         "covec, trained with the catalogue": of_model(together),
         "covec, fixed weights, the catalogue added by an update": of_model(
             update(store=work / "added", **placing)
         ),
         "Likeness in the catalogue alone": catalogue_likeness(catalog, histories, hidden),
     }
-    rows = [
-        [
-            name,
-            f"{np.mean([target in own for target, own in zip(targets, found, strict=True)]):.4f}",
-        ]
-        for name, found in lists.items()
-    ]
-    print_table([f"{len(targets):,} users, {len(hidden):,} new items", "Hit rate at 10"], rows)
+    heading = [f"{len(targets):,} users, {len(hidden):,} new items", "Hit rate at 10", "Ties won"]
+    print_table(heading, [[name, *hit_rates(scores)] for name, scores in scored.items()])
 
 
 def ease_precision(before, after):
