@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Literal, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from covec.contract.errors import BadInputError, UnknownWordError
+
+if TYPE_CHECKING:  # `covec --help` imports this module, and must not wait for NumPy
+    import numpy as np
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -126,9 +127,9 @@ class DocumentHits(list[DocumentHit]):
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    vectors: NDArray[np.float32]  # (words, dim); zeros for a miss
-    found: NDArray[np.bool_]
-    spelled: NDArray[np.bool_]  # true where an unknown word's vector came from its spelling
+    vectors: "NDArray[np.float32]"  # (words, dim); zeros for a miss
+    found: "NDArray[np.bool_]"
+    spelled: "NDArray[np.bool_]"  # true where an unknown word's vector came from its spelling
     keys: list[str | None]  # the vocabulary entry that each word matched
     version: int
     space: str
@@ -136,18 +137,18 @@ class Lookup:
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    vectors: NDArray[np.float32]  # (texts, dim); zeros where no token has a vector
-    found: NDArray[np.bool_]  # whether any token of the text is in the vocabulary
-    tokens: NDArray[np.int64]  # tokens in each text
-    known: NDArray[np.int64]  # those that are in the vocabulary
-    spelled: NDArray[np.int64]  # unknown ones that were given a vector from their spelling
+    vectors: "NDArray[np.float32]"  # (texts, dim); zeros where no token has a vector
+    found: "NDArray[np.bool_]"  # whether any token of the text is in the vocabulary
+    tokens: "NDArray[np.int64]"  # tokens in each text
+    known: "NDArray[np.int64]"  # those that are in the vocabulary
+    spelled: "NDArray[np.int64]"  # unknown ones that were given a vector from their spelling
     version: int
     space: str
 
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    vector: NDArray[np.float32]
+    vector: "NDArray[np.float32]"
     occurrences: int  # of the word in the sentences
     contexts: int  # distinct known words seen within its windows
     spelled: bool  # whether spelling contributed
