@@ -168,3 +168,13 @@ def test_prune_keeps_the_current_version_and_what_it_needs(client, store, weeks,
     assert Model.open(store).neighbors("w1")
     with pytest.raises(BadInputError, match="no longer keeps the tokens"):
         update(store=store, client=client, drop=weeks[0])
+
+
+def test_a_folder_whose_files_were_written_again_gets_a_warning(
+    client, store, weeks, first, caplog
+):
+    update(weeks[4].parent, store=store, client=client)
+    assert "compaction" not in caplog.text
+    weeks[0].rename(weeks[0].with_name("compacted.txt"))
+    update(weeks[0].parent, store=store, client=client)
+    assert f"1 file(s) that were added earlier, such as {weeks[0]}, have left" in caplog.text

@@ -199,6 +199,19 @@ def _usual_fitting(version: Version) -> Fitting:
     return used
 
 
+def _warn_of_rewritten_files(corpus: Corpus, kept: list[str], found: list[FoundFile]) -> None:
+    """Spark and table formats write a folder's rows again under new names."""
+    paths = (p if "://" in p else os.path.abspath(os.path.expanduser(p)) for p in corpus.paths)
+    folders, present = tuple(f"{path.rstrip('/')}/" for path in paths), {f.address for f in found}
+    gone = [address for address in kept if address.startswith(folders) and address not in present]
+    if gone and not present.issubset(kept):
+        log.warning(
+            "%d file(s) that were added earlier, such as %s, have left the folder and still count; "
+            "if the new files hold their rows again, as after a compaction, use `covec train`",
+            *(len(gone), min(gone)),
+        )
+
+
 def _update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
     drops = locations(chosen.over(Dropping()).drop)
     if not (corpus.is_given or drops or chosen.among(Recommending)):
@@ -212,7 +225,9 @@ def _update_request(store: Store, corpus: Corpus, chosen: Chosen) -> Request:
         log.info("Dropping %d source(s), such as %s", len(dropped), min(dropped))
     kept = [source for source in request.kept if source.address not in dropped]
     known = {FoundFile(source.address, source.size, source.stamp) for source in kept}
-    files = [f for f in files_of(store, corpus) if f not in known and f.address not in dropped]
+    found = files_of(store, corpus)
+    _warn_of_rewritten_files(corpus, [source.address for source in kept], found)
+    files = [f for f in found if f not in known and f.address not in dropped]
     replaced = {source.address for source in files}
     fitting = _usual_fitting(parent)
     return replace(
