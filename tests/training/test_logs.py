@@ -12,6 +12,7 @@ import pytest
 
 from corpora import bits, snapshot, stored_counts
 from covec.contract.errors import BadInputError, NotFoundError, RetryableError
+from covec.events.ids import IdColumn
 from covec.events.sequences import read_sessions
 from covec.settings.events import Events
 from covec.store.arrays import read_array
@@ -206,3 +207,16 @@ def test_an_item_that_is_not_utf8_is_refused(client, store, tmp_path):
     )
     with pytest.raises(BadInputError, match=r"item b'b\\xffc' is not UTF-8"):
         count(tmp_path / "a.parquet", store=store, client=client, group_by="user", order_by="time")
+
+
+def test_ids_that_an_earlier_release_kept_with_zeros(client, store, tmp_path, monkeypatch):
+    days = [tmp_path / "day1.csv", tmp_path / "day2.csv"]
+    for day, path in enumerate(days):
+        rows = (f"u{at % 3},{at % 4}.000000000,{START + 20 * day + at}\n" for at in range(12))
+        path.write_text("user,item,time\n" + "".join(rows))
+    with monkeypatch.context() as patched:
+        patched.setattr(IdColumn, "read", lambda _, column: column)
+        assert "2.000000000" in train(days[0], store=store, client=client, **LOG, **FIT).words
+    with pytest.raises(BadInputError, match=r"item '0' of .*day2.csv as '0.000000000'.* train"):
+        update(days[1], store=store, client=client)
+    assert sorted(train(days, store=store, client=client, **LOG, **FIT).words) == list("0123")

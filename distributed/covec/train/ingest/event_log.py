@@ -10,7 +10,7 @@ from covec.store.events import open_log
 from covec.store.files import Store
 from covec.store.tokens import Dictionary, Piece
 from covec.train.cluster.tasks import Runner
-from covec.train.ingest.events import keep_files
+from covec.train.ingest.events import keep_files, require_ids_alike
 from covec.train.ingest.kept import KeptCorpus
 from covec.train.ingest.selection import SelectedLog, select_events, selected_pieces
 from covec.train.ingest.sessions import order_events
@@ -39,6 +39,8 @@ class KeptEventLog(KeptCorpus):
 def keep_log(runner: Runner, request: Request, events: Events) -> KeptEventLog:
     files = [FoundFile(file.address, file.size, file.stamp) for file in request.files]
     sources = request.kept + keep_files(runner, files, request.reading, events)
+    if request.parent is not None:
+        require_ids_alike(runner.store, sources)
     if not any(source.tokens for source in sources):
         raise BadInputError("the log holds no events; check its path, and the columns' names")
     selected = select_events(runner, open_log(runner.store, sources, events), events)

@@ -9,11 +9,13 @@ from typing import Any
 import dask
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from distributed import Client
 
 from covec.contract.errors import BadInputError
+from covec.events.cells import CellError
 from covec.events.frames import frame_events, require_frame
-from covec.events.ids import hashes
+from covec.events.ids import IdColumn, hashes
 from covec.events.parsing import EventBatch, file_events
 from covec.events.survey import LogStatistics
 from covec.io import notices
@@ -26,8 +28,8 @@ from covec.store.arrays import write_array
 from covec.store.events import PIECE_EVENTS, EventPiece, KeptEvents, write_columns
 from covec.store.files import Store, unique_name
 from covec.store.records import digest
-from covec.store.tokens import KeptSource, manifest_key, write_packed_words
-from covec.text.blocks import dictionary_of, to_packed
+from covec.store.tokens import KeptSource, manifest_key, manifest_of, read_words, write_packed_words
+from covec.text.blocks import dictionary_of, from_packed, to_packed
 from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner
 from covec.train.ingest.given import STANDARD_INPUT
@@ -106,15 +108,56 @@ def _read_events(
     return written
 
 
+def _first_items(store: Store, kept: KeptEvents) -> pa.Array:
+    """The distinct items of a source's first piece, which show how its ids are spelled."""
+    if not kept.pieces:
+        return pa.array([], pa.string())
+    return from_packed(read_words(store, kept.pieces[0].words)).cast(pa.string())
+
+
+def _outdated_ids(store: Store, kept: KeptEvents) -> dict[str, str]:
+    """Items that an earlier release kept as 12.000000000, by the id that they would get now."""
+    items = _first_items(store, kept)
+    try:
+        read = IdColumn().read(items)
+    except CellError:  # floats that have lost digits
+        return {}
+    differs = pc.not_equal(items, read)
+    return dict(
+        zip(read.filter(differs).to_pylist(), items.filter(differs).to_pylist(), strict=True)
+    )
+
+
+def require_ids_alike(store: Store, sources: list[KeptSource]) -> None:
+    """Refuses to make two items of one that is kept as 12.000000000 and is now read as 12."""
+    outdated: dict[str, str] = {}
+    for source in sources:
+        outdated |= _outdated_ids(store, manifest_of(store, source, KeptEvents))
+    for source in sources if outdated else ():
+        items = _first_items(store, manifest_of(store, source, KeptEvents)).to_pylist()
+        if item := next(filter(outdated.__contains__, items), None):
+            raise BadInputError(
+                f"the store has the item {item!r} of {source.address} as {outdated[item]!r}, "
+                "which would make it two items; give the whole log to `covec train`"
+            )
+
+
 def keep_files(
     runner: Runner, files: list[FoundFile], reading: Reading, settings: Events
 ) -> list[KeptSource]:
     """Read the files that the store does not keep yet. Returns all, in the order given."""
     store = runner.store
     method = [reading, settings.columns, *filter(None, [settings.weights])]
-    named = {digest([_REVISION, file, *method]): file for file in files}
-    manifests = ((name, store.find(manifest_key(name), KeptEvents)) for name in named)
-    kept = {name: replace(manifest, pieces=()) for name, manifest in manifests if manifest}
+    named, kept = dict[str, FoundFile](), dict[str, KeptEvents]()
+    for file in files:
+        name = digest([_REVISION, file, *method])
+        manifest = store.find(manifest_key(name), KeptEvents)
+        if manifest and _outdated_ids(store, manifest):
+            name = digest([name, "whole ids"])
+            manifest = store.find(manifest_key(name), KeptEvents)
+        named[name] = file
+        if manifest:
+            kept[name] = replace(manifest, pieces=())
     calls = [
         (name, file, part, reading, settings)
         for name, file in named.items()
