@@ -30,7 +30,8 @@ def read_weights(column: pa.Array, by_type: dict[str, float] | None) -> NDArray[
 def _of_numbers(texts: pa.Array) -> NDArray[np.float64]:
     refuse(
         values_of(texts.is_valid()) & ~matching(texts, _NUMBER),
-        "is not a number; give each type of event a weight, as in --weights view=1,buy=5",
+        "is not a number; give each type of event a weight, as in --weights view=1,buy=5, "
+        "or name an empty value with --null",
     )
     return values_of(texts.cast(pa.float64()), np.nan)
 
