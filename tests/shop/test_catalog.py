@@ -37,7 +37,7 @@ def test_a_catalogue_gives_titles_and_the_values_that_items_share(tmp_path, suff
         {
             "id": [1, 2, 3, 2],
             "Name": ["Green tea", "Black TEA", None, "A second row"],
-            "tags": [["hot", "loose"], ["hot"], [], ["loose", "rare"]],
+            "tags": [["hot", "loose"], ["Hot"], [], ["loose", "rare"]],
             "price": [2.5, 2.5, 3.0, 2.5],
         }
     )
@@ -48,7 +48,7 @@ def test_a_catalogue_gives_titles_and_the_values_that_items_share(tmp_path, suff
         table.to_json(path, orient="records", lines=True)
     else:
         table.to_parquet(path)
-    shared = ["Name\ttea", "tags\thot", "tags\tloose"]
+    shared = ["Name\ttea", "tags\tHot", "tags\tloose"]
     assert described(path) == {
         "1": ("Green tea", shared),
         "2": ("Black TEA", shared),

@@ -25,7 +25,7 @@ MAX_TITLE_LENGTH = 300  # characters; the rest is cut off
 
 _TITLE = re.compile(r"(?:(?:item|product|movie|book|track)[ _-]?)?(?:title|name)(?::\w+)?", re.I)
 _PROSE = re.compile(r"description|summary", re.I)
-_FRACTION = r"\D{0,3}\d[\d,]*[.,]\d+\D{0,3}"  # such as 4.5, $12.99 or 1,5 kg
+_FRACTION = r"\D{0,3}\d[\d,.'\pZ]*[.,]\d+(?:[eE][+-]\d+)?\D{0,3}"  # such as 4.5, $12.99 or 1,5 kg
 _MOST_WORDS = 32  # of one cell, so that a long description outweighs nothing
 
 log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ def _joined(parts: Sequence[_Cells]) -> _Cells:
 
 def _is_measurement(values: pa.Array) -> bool:
     is_fraction = matching(values, _FRACTION) & ~matching(values, r"\d+\.0+")
-    return bool(is_fraction.any() and (is_fraction | matching(values, r"[\d.,]+")).mean() > 0.9)
+    return bool(is_fraction.any() and (is_fraction | matching(values, r"[\d.,'\pZ]+")).mean() > 0.9)
 
 
 class _Columns(NamedTuple):
@@ -144,7 +144,7 @@ class _Columns(NamedTuple):
         return name != self.id if self.chosen is None else name in self.chosen
 
     def is_text(self, name: str) -> bool:
-        return name == self.title or bool(_PROSE.search(name))
+        return name.strip() == (self.title or "").strip() or bool(_PROSE.search(name))
 
 
 def read_catalog(table: str, batches: Iterable[Batch], layout: CatalogLayout) -> CatalogTable:
@@ -164,9 +164,9 @@ def read_catalog(table: str, batches: Iterable[Batch], layout: CatalogLayout) ->
             if name == columns.title:
                 titles.append(cells)
             if columns.is_used(name) and columns.is_text(name):
-                values[name].append(_words(cells))
+                values[name.strip()].append(_words(cells))
             elif columns.is_used(name):
-                values[name].append(_parts(cells, pc.split_pattern(cells.values, "|")))
+                values[name.strip()].append(_parts(cells, pc.split_pattern(cells.values, "|")))
         first_row += len(batch)
     keys = pa.chunked_array(ids, pa.string()).combine_chunks()
     keys = pc.if_else(pc.greater(pc.utf8_length(keys), MAX_TOKEN_LENGTH), None, keys)
@@ -201,6 +201,19 @@ def _first_titles(titles: _Cells, items: NDArray[np.integer], size: int) -> pa.A
     return pc.utf8_slice_codeunits(found.fill_null(""), 0, MAX_TITLE_LENGTH)
 
 
+def _spellings_merged(values: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Values that differ only in case or in Unicode's form become the first in sorted order."""
+    order = values_of(pc.sort_indices(values.dictionary)).astype(np.int64)
+    spellings = values.dictionary.take(order)
+    keys = values_of(
+        pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD")).dictionary_encode().indices
+    )
+    merged = keys[np.argsort(order)][values_of(values.indices)]
+    return pa.DictionaryArray.from_arrays(
+        merged, spellings.take(np.unique(keys, return_index=True)[1])
+    )
+
+
 def _shared_attributes(
     columns: dict[str, _Cells], items: NDArray[np.integer], size: int
 ) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int32], list[str]]:
@@ -212,7 +225,8 @@ def _shared_attributes(
 
     names, blocks, used = [pa.array([], pa.string())], [sparse.csr_array((size, 0), dtype=bool)], []
     for column in list(columns):
-        rows, encoded = columns.pop(column)
+        rows, values = columns.pop(column)
+        encoded = _spellings_merged(values)
         is_kept = items[rows] >= 0
         cells = items[rows][is_kept], values_of(encoded.indices)[is_kept]
         shape = size, len(encoded.dictionary)
