@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from covec.contract.errors import BadInputError
+from covec.contract.errors import BadInputError, RetryableError
+from covec.model import Model
 from covec.train import Job, jobs, train, update
+from covec.train.cluster.connection import Cluster
+from covec.train.job import driver
 from covec.train.kinds import text as text_kind
 
 QUICK = {"dim": 4, "sweeps": 1, "subwords": False}
@@ -55,3 +58,27 @@ def test_it_does_not_hide_an_interrupted_job(client, store, text, bad, monkeypat
     with pytest.raises(BadInputError):
         train(bad, store=store, client=client)
     assert Job(store).resume(client=client).wait().version == 1
+
+
+def raising(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def test_a_cluster_that_is_down_is_listed_and_its_id_stays_free(client, store, text, monkeypatch):
+    train(text, store=store, client=client, **QUICK)
+    with monkeypatch.context() as patch, pytest.raises(RetryableError):
+        patch.setattr(Cluster, "connect", raising(RetryableError("no scheduler")))
+        train(store=store, client=client, job_id="week-2", **QUICK)
+    status = Job(store).status()
+    assert (status.id, status.error, status.exit_status) == ("week-2", "no scheduler", 75)
+    assert train(store=store, client=client, job_id="week-2", **QUICK).version == 2
+
+
+def test_a_version_keeps_its_counts_when_its_check_cannot_run(client, store, text, monkeypatch):
+    monkeypatch.setattr(driver, "_check", raising(BadInputError("cannot compare")))
+    with pytest.raises(BadInputError):
+        train(text, store=store, client=client, max_drift=0.5, **QUICK)
+    assert Model.open(store, 1).cooccurrence().nnz and Job(store).status().is_resumable

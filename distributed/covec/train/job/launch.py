@@ -11,11 +11,12 @@ from typing import Any
 
 from distributed import Client, fire_and_forget
 
-from covec.contract.errors import BadInputError, CovecError, RetryableError
+from covec.contract.errors import BadInputError, CovecError, RetryableError, StoreBusyError
 from covec.io.listing import check_unchanged
 from covec.store.files import Store, unique_name
 from covec.store.jobs import JobRecord, Status, list_jobs
-from covec.store.lease import Lease, writing
+from covec.store.lease import Lease, live_holder, writing
+from covec.store.versions import current_number
 from covec.train.cluster.connection import Cluster, budget_of, check_workers
 from covec.train.job.driver import drive, drive_detached
 from covec.train.kinds import kind_of
@@ -36,22 +37,27 @@ def new_status(command: str, job_id: str | None) -> Status:
 
 @contextlib.contextmanager
 def recording_refusal(store: Store, status: Status) -> Iterator[None]:
-    """In a store that exists, leave the status of a job that bad input stops before it starts."""
+    """In a store that exists, leave the status of a job that fails before it starts."""
     try:
         yield
-    except BadInputError as error:
-        with contextlib.suppress(CovecError):  # the store may be what was refused
+    except StoreBusyError:
+        raise
+    except CovecError as error:
+        with contextlib.suppress(CovecError):  # the store may be what failed
             store.require()
+            # An outage is only worth a record where it keeps a version from being replaced.
+            is_notable = isinstance(error, BadInputError) or current_number(store) is not None
             record = JobRecord(store, status.id)
             saved = record.saved_status()
             is_new = saved is None or (saved.abandoned and saved.submitted != status.submitted)
-            if is_new and find_submission(record) is None:
+            # A running job has to stay the latest, which `cancel` and `wait` mean by default.
+            if is_notable and is_new and not find_submission(record) and not live_holder(store):
                 record.save(status.abandoned_with(error))
         raise
 
 
 @contextlib.contextmanager
-def _tentatively(record: JobRecord, may_remove: bool) -> Iterator[Lease]:
+def _lease_with_rollback(record: JobRecord, may_remove: bool) -> Iterator[Lease]:
     """Hold the store, and take back the data that was added if the job is refused or not begun."""
     store, request_key = record.store, record.key("request")
     was_empty, existed = not store.names(""), store.fs.exists(store.root)
@@ -68,6 +74,8 @@ def _tentatively(record: JobRecord, may_remove: bool) -> Iterator[Lease]:
                 is_recorded = record.id in store.names("jobs")
                 if (is_refused or not is_recorded) and lease.is_held():
                     if status := record.saved_status():
+                        if status.version is not None:  # which needs its tokens and counts
+                            raise
                         record.save(status.abandoned_with(error))
                         store.delete(request_key)  # so its id is free for the mended job
                     for prefix, names in before.items():
@@ -84,15 +92,15 @@ def _tentatively(record: JobRecord, may_remove: bool) -> Iterator[Lease]:
 def _session(record: JobRecord, cluster: Cluster) -> Iterator[tuple[Lease, Client]]:
     store = record.store
     # On the user's cluster a task may outlive the job and write, so the store has to stay one.
-    tentative = _tentatively(record, may_remove=cluster.is_local)
-    with tentative as lease, cluster.connect() as client:
+    leasing = _lease_with_rollback(record, may_remove=cluster.is_local)
+    with leasing as lease, cluster.connect() as client:
         if not cluster.is_local:
             check_workers(client, store, f"lease/{lease.epoch:08}.json")
         budget_of(client).check_least()
         yield lease, client
 
 
-def _go(record: JobRecord, lease: Lease, client: Client, detach: bool) -> None:
+def _start_driver(record: JobRecord, lease: Lease, client: Client, detach: bool) -> None:
     record.store.delete(record.key("cancel"))
     record.save(replace(record.restarted(), detached=detach))
     if not detach:
@@ -109,7 +117,7 @@ def _go(record: JobRecord, lease: Lease, client: Client, detach: bool) -> None:
         time.sleep(0.05)
 
 
-def _unfinished_twin(store: Store, request: Request) -> JobRecord | None:
+def _unfinished_job_for(store: Store, request: Request) -> JobRecord | None:
     for record in reversed(list_jobs(store)):
         if record.status().is_finished:
             break  # older jobs were overtaken
@@ -130,11 +138,11 @@ def submit(
     is_named: bool,
 ) -> JobRecord | None:
     """Run a new job, or the unfinished one with this very request. None if there is no work."""
-    if stream is None and not is_named and (twin := _unfinished_twin(store, request)):
-        resume(twin, cluster)
-        return twin
+    if stream is None and not is_named and (earlier := _unfinished_job_for(store, request)):
+        resume(earlier, cluster)
+        return earlier
     record = JobRecord(store, status.id)
-    with _session(record, cluster) as (lease, client):
+    with recording_refusal(store, status), _session(record, cluster) as (lease, client):
         if stream is not None:
             request = kind_of(request).keep_stream(store, client, stream, request)
         if kind_of(request).changes_nothing(store, request):
@@ -143,7 +151,7 @@ def submit(
             # The status makes it a job, so it comes last.
             store.replace(record.key("request"), Submission(asked, request))
             record.save(status)
-        _go(record, lease, client, cluster.detach)
+        _start_driver(record, lease, client, cluster.detach)
     return record
 
 
@@ -163,4 +171,4 @@ def resume(record: JobRecord, cluster: Cluster) -> None:
         if _resumable_status(record).stage is None:  # asked again, now that no prune can run
             record.store.delete(record.scratch)  # an interrupted prune may have left a part
         log.info("Resuming job %s", record.id)
-        _go(record, lease, client, cluster.detach)
+        _start_driver(record, lease, client, cluster.detach)
