@@ -131,6 +131,20 @@ def test_a_rise_with_the_exact_solver_publishes_nothing(client, store, text, mon
     assert not list_versions(Store(store))
 
 
+def test_an_overflow_counts_as_a_rise(client, store, text, monkeypatch, caplog):
+    improve = half_sweep.improve
+
+    def overflowing(vectors, cells, sample, fixed, problem):
+        losses = improve(vectors, cells, sample, fixed, problem)
+        if problem.relaxation > 1:
+            vectors[0, 0] = np.nan
+        return losses
+
+    monkeypatch.setattr(half_sweep, "improve", overflowing)
+    model = train(text, store=store, client=client, sweeps=2, **OPTIONS)
+    assert "as the factors stopped being finite" in caplog.text and np.isfinite(model.vectors).all()
+
+
 def test_each_objective_says_how_it_was_had(client, store, text, large):
     train(text, store=store, client=client, solver="exact", sweeps=2, **OPTIONS)
     train(text, store=store, client=client, **OPTIONS)

@@ -39,7 +39,7 @@ class WorkerCache:
         return value
 
     def emptied(self) -> "WorkerCache":
-        """Its successor, which will keep less."""
+        """A cache to replace this one, which will keep less."""
         return WorkerCache(self.owner, self._kept_bytes / 2)
 
 

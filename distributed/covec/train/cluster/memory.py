@@ -24,7 +24,7 @@ _PANDAS = 50 * MB  # which Arrow loads, where it is installed, to hand NumPy an 
 _SORTED_EVENT = 160  # four columns, a key for ties, and the sort's own arrays
 _LEAST_TOKENS = 4_500_000  # a task takes whole pieces
 _MERGING_BYTES = 16 * MB, 256 * MB  # the least and the most of runs that a task holds
-# A guest's store is mostly on its own disk, where the system caches it anyway.
+# Without a chosen limit the store is mostly on the local disk, where the system caches it anyway.
 _GUEST_CELL_BYTES = 150 * MB
 _GUEST_COUNTING_SHARE = 1 / 8
 
@@ -46,7 +46,7 @@ def fixed_bytes(size: int, dim: int, is_bfloat16: bool = False) -> int:
 
 @dataclass(frozen=True)
 class Budget:
-    """The cluster's tightest worker."""
+    """The memory of the worker that has the least."""
 
     limit: int  # bytes
     threads: int

@@ -1,4 +1,4 @@
-"""What a job takes of disk and memory, which is kept sharp: they decide whether it can run.
+"""The disk and memory that a job takes. They decide whether it can run, so they are precise.
 
 `benchmarks/scale.py` prints what this predicts beside what a job took.
 """

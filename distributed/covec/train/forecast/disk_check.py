@@ -37,7 +37,7 @@ def free_bytes(store: Store) -> int | None:
 
 
 def _known(store: Store, request: Request) -> Size:
-    """The least that the job has, by the counts that it fits or adds to."""
+    """A lower bound on the job's size, from the counts that it fits or adds to."""
     if request.counts:
         return Size(0, open_counts(store, request.counts).size, 0, 0)
     if request.parent:
@@ -47,8 +47,8 @@ def _known(store: Store, request: Request) -> Size:
     return Size(0, 0, 0, 0)
 
 
-def _generous(request: Request, known: Size) -> Workload:
-    """More than text of these sizes is likely to take."""
+def _upper_bound(request: Request, known: Size) -> Workload:
+    """A likely upper bound, from the files' sizes alone."""
     tokens = sum(
         file.size * (_PLAIN_TOKENS_A_BYTE if is_text else _PACKED_TOKENS_A_BYTE)
         for file in request.files
@@ -102,7 +102,7 @@ def require_disk(store: Store, request: Request, cluster: Cluster) -> None:
     try:
         if request.documents:
             likely = least = documents.peak_disk_bytes(store, request, free)
-        elif costs.disk(_generous(request, known := _known(store, request))).peak <= free:
+        elif costs.disk(_upper_bound(request, known := _known(store, request))).peak <= free:
             return
         else:
             works = _likely_and_least(request, known, cluster)

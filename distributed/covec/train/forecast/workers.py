@@ -57,7 +57,7 @@ def least_limit(budget: Budget, work: Workload) -> int:
 
 
 def peak_memory(budget: Budget, work: Workload, least: int, workers: int) -> int:
-    """What a worker must have, and the more of what counting and fitting take where they can."""
+    """The memory that a worker needs, plus the larger of counting's and fitting's optional use."""
     tokens, words, *_ = work.size
     allowance = cache_room(budget, work)
     counted = min(tokens, budget.counting_tokens(words) * budget.threads)

@@ -23,6 +23,10 @@ from covec.train.solver.kernels.cells import Floats, to_bfloat16
 Matrix = NDArray[np.floating[Any]]
 
 
+class DivergenceError(CovecError):
+    """The objective rose or overflowed, which no step of exact ALS lets it do."""
+
+
 class Moments(NamedTuple):
     """Sums of rᵀr over augmented rows r, under three weightings."""
 
@@ -90,10 +94,7 @@ def write_rows(
 ) -> tuple[ArrayRef, Matrix]:
     """Store a block of a factor. Returns it and its moments, which leave out absent words."""
     if not np.isfinite(rows).all():
-        raise CovecError(
-            "the factors stopped being finite, so nothing was published; raise --ridge, "
-            "or check imported counts for extreme values"
-        )
+        raise DivergenceError("the factors stopped being finite")
     augmented = np.column_stack([rows, np.ones(len(rows), np.float32)])
     # The gauge inverts the plain moments, so they alone need double precision.
     roots = np.sqrt(unseen)[:, None], np.sqrt(mass)[:, None]
@@ -126,7 +127,7 @@ def read_rows(store: Store, block: ArrayRef, matrix: Matrix) -> Floats:
 
 
 class FixedFactor:
-    """A worker's copy of the side that is held still: in memory if it fits, or else on disk.
+    """A worker's copy of the fixed side: in memory if it fits, or else on disk.
 
     Mapped pages count toward a worker's memory, so only a window is mapped at a time. The windows
     are the same either way, and so is the order of every sum.

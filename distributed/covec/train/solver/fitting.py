@@ -21,7 +21,7 @@ from covec.store.versions import Training, open_version
 from covec.train.cluster.cache import clear_cache
 from covec.train.cluster.tasks import Runner
 from covec.train.request import Request
-from covec.train.solver.factors import Factor, read_rows
+from covec.train.solver.factors import DivergenceError, Factor, read_rows
 from covec.train.solver.kernels.cells import Floats
 from covec.train.solver.problem import (
     CONTEXTS,
@@ -33,7 +33,7 @@ from covec.train.solver.problem import (
     problem_of,
 )
 from covec.train.solver.schedule import usual_tolerance
-from covec.train.solver.sweeps import ObjectiveRoseError, State, run_sweeps
+from covec.train.solver.sweeps import State, run_sweeps
 
 log = logging.getLogger(__name__)
 
@@ -103,21 +103,21 @@ def _fit_exactly(
     fitting: Fitting,
     counts: Counts,
     parent: Parent | None,
-    rise: ObjectiveRoseError,
+    divergence: DivergenceError,
 ) -> tuple[Problem, State]:
-    """Start again without the shortcuts, after the objective rose with them."""
+    """Start again without the shortcuts, after the fit diverged with them."""
     if not failed.is_exact:
-        log.warning("Starting again with --solver exact, which is slower, as %s", rise)
+        log.warning("Starting again with --solver exact, which is slower, as %s", divergence)
         if (tolerance := fitting.tolerance) is None:
             tolerance = usual_tolerance(fitting, counts.method)
         exact = replace(fitting, solver="exact", tolerance=tolerance)
         problem = problem_of(runner, counts, exact, parent)
         try:
             return problem, run_sweeps(runner, problem, counts, parent)
-        except ObjectiveRoseError as error:
-            rise = error
+        except DivergenceError as error:
+            divergence = error
     raise CovecError(
-        f"{rise}, even with the exact solver, so nothing was published; raise --ridge, "
+        f"{divergence}, even with the exact solver, so nothing was published; raise --ridge, "
         "or check imported counts for extreme values"
     )
 
@@ -140,7 +140,7 @@ def fit_factors(runner: Runner, request: Request, counts: Counts, subwords: floa
 
     try:
         state = run_sweeps(runner, problem, counts, parent)
-    except ObjectiveRoseError as error:
+    except DivergenceError as error:
         problem, state = _fit_exactly(runner, problem, fitting, counts, parent, error)
     runner.client.run(clear_cache, on_error="ignore")
     training = Training(

@@ -36,7 +36,7 @@ class HalfSweep(NamedTuple):
 
 @dataclass(frozen=True)
 class _SharedMatrices:
-    """What the tasks of a half-sweep partition. It goes through the store, as it can be large."""
+    """What the tasks of a half-sweep share. It goes through the store, as it can be large."""
 
     matrices: ArrayRef
     fixed: list[ArrayRef]

@@ -113,7 +113,7 @@ def _agreements(runner: Runner, new: Factor, old: Factor) -> Matrix:
 def aligned(runner: Runner, factors: list[Factor], start: list[Factor]) -> list[Factor]:
     """Rotate both sides onto where they started, which changes no score and no cosine.
 
-    This is orthogonal Procrustes. New words started at zero, so they have no say.
+    This is orthogonal Procrustes. New words started at zero, so they do not affect it.
     """
     runner.progress.expect(sum(len(factor.blocks) for factor in start))
     agreement = sum(_agreements(runner, *pair) for pair in zip(factors, start, strict=True))

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covec.contract.errors import CovecError
 from covec.model import gauge
 from covec.settings.declaring import added
 from covec.store.counts import Counts
 from covec.train.cluster.tasks import Runner
 from covec.train.solver.bands import Partitions, head_partitions, partitions_of, wide_partitions
-from covec.train.solver.factors import Factor, SavedFactor
+from covec.train.solver.factors import DivergenceError, Factor, SavedFactor
 from covec.train.solver.half_sweep import half_sweep
 from covec.train.solver.problem import CONTEXTS, WORDS, Parent, Problem
 from covec.train.solver.start import aligned, starting_factors
@@ -24,10 +23,6 @@ _NOISE = {"exact": 1e-4, "estimated": 1e-3, "partial": 1e-3}
 _ROUNDING = 1e-5  # of float32 sums, which nearly cancel in a close fit
 
 log = logging.getLogger(__name__)
-
-
-class ObjectiveRoseError(CovecError):
-    """No step of exact ALS raises the objective, so the factors cannot be trusted."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +88,8 @@ def _advance(
         balance = gauge.canonical(factors[WORDS].moments.plain, factors[CONTEXTS].moments.plain)
         factors = list(map(Factor.moved, factors, balance))
     after = solved.loss_after + _penalty(problem, factors)
-    if state.halves == 1:
-        # The first half may have left rows out, so only its gain can be set beside the second's.
+    if state.halves == 1 and not objectives:  # an earlier release's checkpoint may have the start
+        # The first half may have left rows out, so its gain is added to the second's measure.
         objectives = [before + (state.last_half[0] - state.last_half[1] if state.last_half else 0)]
     if state.halves % 2:
         objectives = [*objectives, after]
@@ -104,7 +99,7 @@ def _advance(
 
 
 def _require_no_rise(problem: Problem, old: State, new: State) -> None:
-    """Each value is set beside an earlier one of the same cells."""
+    """Compares only values that were summed over the same cells."""
     schedule, pairs = problem.schedule, []
     if new.halves % 2 == 0:
         pairs.append(new.objectives[-2:])
@@ -113,7 +108,7 @@ def _require_no_rise(problem: Problem, old: State, new: State) -> None:
         pairs.append([old.last_half[0], new.last_half[0]])
     for before, after in pairs:
         if after - before > _NOISE[schedule.objective_kind] * abs(before) + new.rounding:
-            raise ObjectiveRoseError(
+            raise DivergenceError(
                 f"the objective rose from {before:.7g} to {after:.7g} in sweep "
                 f"{(new.halves + 1) // 2}"
             )
@@ -164,7 +159,7 @@ def _report(runner: Runner, problem: Problem, state: State) -> None:
 
 
 def run_sweeps(runner: Runner, problem: Problem, counts: Counts, parent: Parent | None) -> State:
-    """Until the objective converges. Raises `ObjectiveRoseError` if it rises."""
+    """Until the objective converges. Raises `DivergenceError` if it rises."""
     progress, partitions = runner.progress, partitions_of(counts)
     if saved := runner.store.numbers(_checkpoints(runner, problem)):
         state = _restore(runner, problem, saved[-1])

@@ -86,7 +86,7 @@ class _Vectors:
         return self.builder.fadd(total, product, flags=["contract"])
 
     def totals(self, vectors: list[Any]) -> Any:
-        """One vector of the vectors' sums. Folding them in pairs shares the shuffles."""
+        """Their horizontal sums, as one vector. Folding them in pairs shares the shuffles."""
         run = vectors[0].type.count // 2
         while run:
             pairs = [vectors[at : at + 2] for at in range(0, len(vectors), 2)]
