@@ -33,6 +33,8 @@ def folder(tmp_path, monkeypatch):
         "old text?",
         "old texts",
         "missing.txt",
+        "/mnt/Shared Drive/week 1.txt",
+        "C:\\My Texts\\a.parquet",
     ],
 )
 def test_a_url_a_glob_that_matches_or_a_path_is_never_text(name):
@@ -69,6 +71,7 @@ def test_a_doubtful_corpus_is_refused_with_the_way_to_say(corpus):
     [
         SENTENCES,
         ["hello world"],
+        ["see https://example.org/a.html", "it fell by 1/2 to 3.50"],
         ["I like Node.js", "it costs 3.50"],
         ["Is it 5 * 3?", "This and/or that.", "See [1] for more"],
         ["https://example.org/a what a day", "so it is"],

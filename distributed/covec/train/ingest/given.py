@@ -26,6 +26,7 @@ _LONGEST_PATH = 4096
 # One address. A web link that words follow, as in a post, is none.
 _URL = re.compile(r"(?!.*\s\S*://)(?!https?://\S*\s[^/]*(?<!\.\w\w)(?<!\.\w\w\w)\Z)[a-z0-9+]+://")
 _PATH_SIGN = re.compile(r"[/\\*]|\.[a-zA-Z0-9]+\Z")
+_FILE_IN_FOLDER = re.compile(r"[^\s/\\][/\\][^/\\]*\.[a-zA-Z][a-zA-Z0-9]{1,6}\Z")
 _SAY_WHICH = "say which is meant with covec.train.Files([...]) or covec.train.Texts([...])"
 
 log = logging.getLogger(__name__)
@@ -94,8 +95,10 @@ def _of_paths(paths: Sequence[str]) -> Corpus:
 
 
 def _has_words(item: str) -> bool:
-    """It has a space, or is in a script that needs none and is not written like a path."""
-    return len(item.split()) > 1 or (has_unspaced(item) and not _PATH_SIGN.search(item))
+    """It has a space, or is in a script that needs none, and is not written like a path."""
+    if len(item.split()) > 1:
+        return "://" in item or not _FILE_IN_FOLDER.search(item)
+    return has_unspaced(item) and not _PATH_SIGN.search(item)
 
 
 def _of_list(items: Sequence[Any]) -> Corpus:
