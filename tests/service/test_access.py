@@ -34,8 +34,8 @@ def pem(tmp_path_factory):
     folder, authority = tmp_path_factory.mktemp("pem"), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca")
     trustme.CA().cert_pem.write_to_path(folder / "other-ca")
-    for name in ("server", "client"):
-        issued = authority.issue_cert("127.0.0.1")
+    for name, host in ("server", "127.0.0.1"), ("client", "client.example"):
+        issued = authority.issue_cert(host)
         issued.cert_chain_pems[0].write_to_path(folder / f"{name}.crt")
         issued.private_key_pem.write_to_path(folder / f"{name}.key")
     return folder
@@ -89,10 +89,17 @@ def test_tls(store, pem):
         assert finds_paris(server.address, tls_ca=pem / "ca")
         with pytest.raises(RetryableError):
             finds_paris(server.address, timeout=0.5)
-        by_name = server.address.replace("127.0.0.1", "localhost")
-        for address, authority in ((server.address, "other-ca"), (by_name, "ca")):
-            with pytest.raises(BadInputError, match="cannot trust the certificate"):
-                finds_paris(address, tls_ca=pem / authority)
+
+
+@pytest.mark.parametrize(("name", "authority"), [("server", "other-ca"), ("client", "ca")])
+def test_a_certificate_of_another_authority_or_name_is_bad_input(store, pem, name, authority):
+    files = {"tls_cert": pem / f"{name}.crt", "tls_key": pem / f"{name}.key"}
+    with (
+        Server([store], port=0, http_port=0, **files) as server,
+        pytest.raises(BadInputError, match="cannot trust the certificate") as raised,
+    ):
+        finds_paris(server.address, tls_ca=pem / authority)
+    assert isinstance(raised.value, RetryableError) and raised.value.exit_status == 2
 
 
 def test_mutual_tls_from_the_command_line(store, pem, covec):

@@ -1,9 +1,13 @@
 """Queries of a shop's model, whose ids are numbers, alike on every transport."""
 
+import inspect
+
 import numpy as np
 import pytest
 
+from covec.client import AsyncClient, Client
 from covec.contract.errors import UnknownWordError
+from covec.contract.scope import Filters
 from covec.model import Model
 from covec.server import Server
 from covec.store.arrays import TEXT
@@ -80,6 +84,31 @@ def test_integers_are_a_vector_only_where_they_cannot_be_ids(ask):
     assert ask(lambda m: m.neighbors(np.array([12, 13, 14, 15]))).keys == ["12", "13", "14", "15"]
     as_floats = ask(lambda m: m.neighbors([12.0, -3.0, 0.0, 5.0]))
     assert items(ask(lambda m: m.neighbors([12, -3, 0, 5]))) == items(as_floats)
+    one_hot = ask(lambda m: m.neighbors([0.0, 1.0, 0.0, 0.0]))
+    assert items(ask(lambda m: m.neighbors([0, 1, 0, 0]))) == items(one_hot)
+
+
+def test_ids_of_imported_items_are_not_taken_for_a_vector(tmp_path):
+    publish(tmp_path / "a", list(map(str, IDS)), random_arrays(len(IDS), DIM))
+    model = Model.open(tmp_path / "a")
+    assert model.neighbors([12, 13, 12, 14]).keys == ["12", "13", "12", "14"]
+    with pytest.raises(UnknownWordError):
+        model.neighbors([12, 13, 14, 7])
+
+
+@pytest.mark.parametrize("owner", [Model, Client, AsyncClient])
+def test_help_shows_the_filters_by_name(owner):
+    for name in "neighbors", "analogy", "predict", "search":
+        for method in getattr(owner, name), getattr(owner, f"{name}_batch"):
+            defaults = {key: p.default for key, p in inspect.signature(method).parameters.items()}
+            assert [defaults[key] for key in Filters.__annotations__] == [
+                None,
+                None,
+                (),
+                None,
+                0,
+                False,
+            ]
 
 
 def test_hits_carry_titles(ask):

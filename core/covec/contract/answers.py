@@ -36,9 +36,8 @@ class Hit:
     count: int  # occurrences in the corpus; 0 where the version has no frequencies
     defect: float | None = None  # gauge-free analogies only
     title: str | None = None  # from the version's catalogue, if it has one for this item
-    because: tuple[
-        str, ...
-    ] = ()  # with `explain`: items of the history, the most influential first
+    # With `explain`: items of the history, the most influential first.
+    because: tuple[str, ...] = ()
 
 
 _HIT_SLOTS = [getattr(Hit, name).__set__ for name in Hit.__slots__]
@@ -50,11 +49,12 @@ def hits_from(
     counts: Iterable[int],
     defects: Iterable[float | None] = repeat(None),
     titles: Iterable[str | None] = repeat(None),
+    reasons: Iterable[tuple[str, ...]] = repeat(()),
 ) -> list[Hit]:
     """The same as `list(map(Hit, ...))`, which would take a third of a search's time. This is
     four times as fast, since it fills each field in one pass and runs no `__init__`."""
     hits = list(map(object.__new__, repeat(Hit, len(words))))
-    columns = words, scores, counts, defects, titles, repeat(())
+    columns = words, scores, counts, defects, titles, reasons
     for fill, column in zip(_HIT_SLOTS, columns, strict=True):
         deque(map(fill, hits, column), 0)
     return hits

@@ -74,7 +74,7 @@ def key_of(key: object) -> str:
 
 
 def listed_keys(keys: Iterable[Any], name: str) -> list[str]:
-    given = listed(keys, name)
+    given = keys if isinstance(keys, (list, tuple)) else listed(keys, name)
     return [key if isinstance(key, str) and key.isascii() else key_of(key) for key in given]
 
 

@@ -4,12 +4,15 @@ Every search of `Model` and of the clients takes these keywords, so a filter is 
 and in the proto's `Filter`. `covec.model.filters` applies it.
 """
 
+import inspect
 import operator
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, TypeVar
 
 from covec.contract.arguments import Key, listed_keys
 from covec.contract.errors import BadInputError
+
+Class = TypeVar("Class", bound=type)
 
 DEFAULT_K = 10
 
@@ -57,6 +60,23 @@ class Scope(NamedTuple):
     @property
     def is_filtered(self) -> bool:
         return self != Scope(self.k, exact=self.exact)
+
+
+def showing_filters(cls: Class) -> Class:
+    """List the filters by name in the signature of each method that takes `**filters`."""
+    defaults = Scope._field_defaults | {"among_set": None, "exclude_set": None}
+    named = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=kind
+        )
+        for name, kind in Filters.__annotations__.items()
+    ]
+    for method in filter(inspect.isfunction, vars(cls).values()):
+        signature = inspect.signature(method)
+        if "filters" in signature.parameters:
+            *others, _ = signature.parameters.values()
+            vars(method)["__signature__"] = signature.replace(parameters=[*others, *named])
+    return cls
 
 
 def _whole_number(value: int, name: str, least: int) -> int:

@@ -35,7 +35,7 @@ from covec.contract.arguments import (
 )
 from covec.contract.errors import SpaceMismatchError
 from covec.contract.histories import History, checked_histories, checked_history
-from covec.contract.scope import DEFAULT_K, Filters, Scope
+from covec.contract.scope import DEFAULT_K, Filters, Scope, showing_filters
 from covec.model import interop
 from covec.model.document_queries import DocumentQueries, DocumentTables
 from covec.model.exact import Matrix
@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from covec.model.documents import DocumentSearcher
 
 
+@showing_filters
 class Model:
     """The vectors of one version, and its queries. Safe to query from many threads.
 

@@ -147,8 +147,8 @@ class Searcher:
         if len(items) != self._tables.version.dim:
             return False
         vocabulary = self._tables.vocabulary
-        if vocabulary.of_items:
-            return min(items) < 0
+        if vocabulary.of_items or vocabulary.is_mostly_numbers:
+            return min(items) < 0 or list(items).count(0) > 1
         return len(set(vocabulary.token_ids(map(str, items))) - {MISSING}) < len(items)
 
     def _checked_vector(self, values: Any) -> Matrix:
@@ -251,6 +251,10 @@ class Searcher:
         if may_use_index and self._index_for(kind, scope.k + terms, scope.exact):
             return 0
         return self._tables.version.size
+
+    def uses_index(self, kind: str, selection: Selection) -> bool:
+        """Whether an index can give the selection's `k` hits to a search of this kind."""
+        return self._index_for(kind, selection.k, selection.exact) is not None
 
     def _index_for(self, kind: str, depth: int, exact: bool) -> Index | None:
         """Decides whether a search uses an index. Without one it is exact."""

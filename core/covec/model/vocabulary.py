@@ -46,6 +46,12 @@ class Vocabulary:
         if mismatch := tokenizer.library_mismatch():
             log.warning("%s", mismatch)
 
+    @property
+    def is_mostly_numbers(self) -> bool:
+        """As the ids of imported items are. The first words stand for the rest."""
+        first = self.words[:100]
+        return 2 * sum(map(str.isdecimal, first)) > len(first)
+
     def warm(self) -> None:
         _ = self._finder, self._respelled
 

@@ -119,6 +119,10 @@ def credentials(
     return grpc.ssl_channel_credentials(_read_pem(ca), _read_pem(key), _read_pem(cert))
 
 
+class UntrustedServerError(BadInputError, RetryableError):
+    """Bad input, with that exit status. Programs for earlier releases catch it as retryable."""
+
+
 def explain(failure: grpc.RpcError, address: str) -> CovecError:
     """The error that a local model would raise, or one about the connection."""
     code, details = failure.code(), " ".join((failure.details() or "").split())
@@ -134,7 +138,7 @@ def explain(failure: grpc.RpcError, address: str) -> CovecError:
             return RetryableError(f"{address} is unavailable: {details}")
         reason = re.sub(r"^\w+: ipv[46]:\S+ (Failed to connect to remote host: )?", "", reason)
         if _REFUSED_CERTIFICATE.search(reason):  # which no retry will change
-            return BadInputError(
+            return UntrustedServerError(
                 f"cannot trust the certificate of {address} ({reason}); "
                 "check its name and dates, or give its authority as --tls-ca"
             )

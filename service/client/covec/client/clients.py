@@ -17,7 +17,7 @@ from covec.client.searches import Query
 from covec.client.streams import NeighborStream, awaited
 from covec.contract.answers import Fault, Hits
 from covec.contract.errors import BadInputError, CovecError
-from covec.contract.scope import DEFAULT_K
+from covec.contract.scope import DEFAULT_K, showing_filters
 from covec.v1 import embedding_pb2 as pb
 from covec.v1.embedding_pb2_grpc import EmbeddingServiceStub
 
@@ -123,6 +123,7 @@ def _awaiting(
     return method
 
 
+@showing_filters
 class Client(_Connection):
     """A served model, with the queries of `covec.model.Model`. Threads may share one."""
 
@@ -188,6 +189,7 @@ class Client(_Connection):
         self.close()
 
 
+@showing_filters
 class AsyncClient(_Connection):
     """`Client` for asyncio. Create it within the event loop that will use it."""
 

@@ -1,6 +1,7 @@
 """The queries that return ranked hits, as exchanges."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,6 +19,7 @@ from covec.contract.answers import (
     Method,
     Prediction,
     SearchMethod,
+    hits_from,
     only,
 )
 from covec.contract.arguments import (
@@ -95,17 +97,18 @@ def _batch(
 
 
 def _hits(result: Any) -> list[Hit]:
-    return [
-        Hit(
-            hit.word,
-            hit.score,
-            hit.count,
-            hit.defect if hit.HasField("defect") else None,
-            hit.title or None,
-            tuple(hit.because) if hit.because else (),
-        )
-        for hit in result.hits
-    ]
+    hits = result.hits[:]
+    return hits_from(
+        [hit.word for hit in hits],
+        [hit.score for hit in hits],
+        [hit.count for hit in hits],
+        [hit.defect if hit.HasField("defect") else None for hit in hits],
+        [hit.title or None for hit in hits],
+        # Only a prediction has reasons, and an empty repeated field is slow to read.
+        [tuple(hit.because) for hit in hits]
+        if isinstance(result, pb.PredictResponse.Result)
+        else repeat(()),
+    )
 
 
 def word_result(result: pb.SearchResult, version: Origin) -> Hits | Fault:
@@ -118,6 +121,8 @@ def word_result(result: pb.SearchResult, version: Origin) -> Hits | Fault:
 
 def neighbors_query(query: Any, negative: Sequence[Key]) -> pb.NeighborsRequest.Query:
     far = listed_keys(negative, "negative")
+    if isinstance(query, str):
+        return pb.NeighborsRequest.Query(words=[key_of(query)], negative=far)
     if not (isinstance(query, np.ndarray) and query.dtype.kind == "f"):
         query = [key_of(query)] if is_key(query) else listed(query, "a query")
         if all(map(is_key, query)):
