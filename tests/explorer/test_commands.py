@@ -68,6 +68,7 @@ def test_mistakes_are_reported_before_anything_is_served(covec, stores, tmp_path
         (["explore", f"{stores.text}@7"], "has no version 7"),
         (["explore", stores.text, "--port", 0, "--labels", tmp_path / "no.csv"], "no.csv"),
         (["serve", stores.text, "--labels", stores.labels], "give --http-port too"),
+        (["explore", stores.shop, "--port", 0, "--after", 5], "name it with --check"),
         (["diff", stores.text, 1, 2, "--html", stores.labels], "must end in .html"),
     ):
         result = covec(*arguments)

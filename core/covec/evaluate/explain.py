@@ -1,4 +1,4 @@
-"""Why two words stand as they do: their cell of the counts, and the contexts that part them."""
+"""A pair of words in detail: their co-occurrence, and the contexts that tell them apart."""
 
 import logging
 import math
@@ -33,7 +33,7 @@ class Context(TypedDict):
 
 
 class Explanation(Cell):
-    """What the version lacks the means for is None."""
+    """A field is None if it needs counts or context vectors that the version lacks."""
 
     version: int
     a: str
@@ -44,7 +44,7 @@ class Explanation(Cell):
     contexts_b: list[Context]
 
 
-class _Profiles(NamedTuple):
+class _ContextDistributions(NamedTuple):
     """Two words' distributions over contexts."""
 
     contexts: list[str]
@@ -77,8 +77,10 @@ def _score_rows(version: Version, ids: list[int]) -> Floats:
     return scores
 
 
-def _from_counts(version: Version, counts: Counts, keys: list[str], cell: Cell) -> _Profiles:
-    """Fills in what the counts say of the cell."""
+def _from_counts(
+    version: Version, counts: Counts, keys: list[str], cell: Cell
+) -> _ContextDistributions:
+    """Also fills in the cell's count, PMI, weight and target."""
     contexts = read_array(version.store, counts.words).tolist()
     i, j = ids = [contexts.index(key) for key in keys]
     rows = np.array([_count_row(version, counts, word_id) for word_id in ids])
@@ -97,24 +99,33 @@ def _from_counts(version: Version, counts: Counts, keys: list[str], cell: Cell) 
         if cell["weight"]:
             cell["target"] = (target + offset).item()
     totals = np.maximum(rows.sum(axis=1), counts.smallest)
-    return _Profiles(contexts, rows / totals[:, None], 1 / totals.min())
+    return _ContextDistributions(contexts, rows / totals[:, None], 1 / totals.min())
 
 
-def _from_scores(version: Version, model: Model, scores: Floats) -> _Profiles:
+def _from_scores(version: Version, model: Model, scores: Floats) -> _ContextDistributions:
     shares = np.exp(scores - scores.max(axis=1, keepdims=True))
     if not ("b_context" in version.arrays and version.read("b_context").any()):
         shares *= np.maximum(model.counts, 1)  # without biases a score is a PMI, not a log count
-    return _Profiles(model.words, shares / shares.sum(axis=1, keepdims=True), 1 / len(model))
+    return _ContextDistributions(
+        model.words, shares / shares.sum(axis=1, keepdims=True), 1 / len(model)
+    )
 
 
-def _telling_contexts(profiles: _Profiles, side: int, limit: int) -> list[Context]:
-    own, other = profiles.shares[side], profiles.shares[1 - side]
-    contrast = (own + profiles.floor) / (other + profiles.floor)
+def _distinctive_contexts(
+    distributions: _ContextDistributions, side: int, limit: int
+) -> list[Context]:
+    own, other = distributions.shares[side], distributions.shares[1 - side]
+    contrast = (own + distributions.floor) / (other + distributions.floor)
     best = np.argsort(-contrast, kind="stable")[:limit]
     return [
-        {"context": profiles.contexts[j], "p_a": a, "p_b": b, "ratio": finite(a / b) if b else None}
+        {
+            "context": distributions.contexts[j],
+            "p_a": a,
+            "p_b": b,
+            "ratio": finite(a / b) if b else None,
+        }
         for j in best[contrast[best] > 1].tolist()
-        for a, b in [profiles.shares[:, j].tolist()]
+        for a, b in [distributions.shares[:, j].tolist()]
     ]
 
 
@@ -122,15 +133,15 @@ def explain_pair(version: Version, a: str, b: str, limit: int = 10) -> Explanati
     model = Model(version)
     keys = require_keys(model, [a, b])
     cell = Cell(count=None, pmi=None, weight=None, target=None, score=None)
-    basis = profiles = None
+    basis = distributions = None
     if version.has_factors:
         ids = [model.words.index(key) for key in keys]
         scores = _score_rows(version, ids)
         cell["score"] = float(scores[0, ids[1]])
-        basis, profiles = "scores", _from_scores(version, model, scores)
+        basis, distributions = "scores", _from_scores(version, model, scores)
     if counts := version.find_counts():
-        basis, profiles = "counts", _from_counts(version, counts, keys, cell)
-    elif profiles:
+        basis, distributions = "counts", _from_counts(version, counts, keys, cell)
+    elif distributions:
         log.info("%s; these ratios come from its fitted scores", version.why_no_counts())
     else:
         log.info(
@@ -144,6 +155,6 @@ def explain_pair(version: Version, a: str, b: str, limit: int = 10) -> Explanati
         "cosine": model.similarity(*keys),
         **cell,
         "basis": basis,
-        "contexts_a": _telling_contexts(profiles, 0, limit) if profiles else [],
-        "contexts_b": _telling_contexts(profiles, 1, limit) if profiles else [],
+        "contexts_a": _distinctive_contexts(distributions, 0, limit) if distributions else [],
+        "contexts_b": _distinctive_contexts(distributions, 1, limit) if distributions else [],
     }

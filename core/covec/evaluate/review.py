@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, cast
 
+from covec.contract.errors import BadInputError
 from covec.evaluate.before_after import Case, history_cases, opening, search_cases
 from covec.evaluate.changes import ScoreChange
 from covec.evaluate.check import read_checks
@@ -19,6 +20,7 @@ from covec.evaluate.verdicts import recorded_checks
 from covec.model.model import Model, catalog_of, documents_of, version_of, vocabulary_of
 from covec.settings.declaring import Chosen, Locations
 from covec.settings.documents import Judging
+from covec.settings.events import Holdout
 from covec.settings.reading import Layout
 from covec.store.documents import document_count, has_documents
 from covec.store.versions import Version
@@ -94,6 +96,10 @@ def kind_of(version: Version) -> str:
 
 def read_checks_for(version: Version | None, paths: Locations, chosen: Chosen) -> list[TestSet]:
     """As `update --check` would read them: the kind of model decides what they hold."""
+    if chosen.among(Holdout) and not paths:
+        raise BadInputError("--after and --horizon split an event log; name it with --check")
+    if not paths:
+        return []
     if version and has_documents(version):
         return read_search_sets(paths, Judging())
     if version and kind_of(version) == "sequences":

@@ -125,7 +125,7 @@ def draw_relation(caseless: CaselessModel, factors: Factors | None, test: TestSe
     planes = [leading_plane(vectors) for vectors in views.values()]
     panels = []
     for (title, vectors), plane in zip(views.items(), planes, strict=True):
-        # Turn each plane onto the first, lest a rotation or a mirror image look like a change.
+        # Align each plane with the first, or a rotation or a reflection would look like a change.
         U, _, Vt = np.linalg.svd(plane.T @ planes[0])
         labels = labelled(words, plane @ U @ Vt, PANEL_SIZE, facts)
         directions = dict(zip(words, unit(vectors.astype(np.float32)), strict=True))

@@ -20,7 +20,7 @@ def _shown(value: Any, digits: int) -> str:
 
 def shown_settings(settings: Mapping[str, Any], digits: int = 6) -> dict[str, str]:
     """Each value, rounded to so many significant digits. A group's go by `group.name`."""
-    shown = {}
+    shown: dict[str, str] = {}
     for name, value in settings.items():
         if isinstance(value, Mapping):
             shown |= {f"{name}.{own}": text for own, text in shown_settings(value, digits).items()}

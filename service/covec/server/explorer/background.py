@@ -33,7 +33,7 @@ class Pending(Generic[T]):
 
 @dataclass
 class _Computation(Generic[T]):
-    outcome: Future[T] = field(default_factory=Future)
+    future: Future[T] = field(default_factory=Future)
     started: float = field(default_factory=time.monotonic)
     polled: float = field(default_factory=time.monotonic)
 
@@ -43,7 +43,7 @@ class BackgroundResults(Generic[T]):
 
     def __init__(self) -> None:
         self._tasks: OrderedDict[Hashable, _Computation[T]] = OrderedDict()
-        self._lock, self._turn = threading.Lock(), threading.Lock()
+        self._lock, self._running = threading.Lock(), threading.Lock()
 
     def poll(self, key: Hashable, work: Callable[[], T]) -> Pending[T]:
         """Start the work unless `key` has it under way. A failure is raised once, then retried."""
@@ -51,13 +51,13 @@ class BackgroundResults(Generic[T]):
             task = self._tasks.get(key) or self._start(key, work)
             self._tasks.move_to_end(key)
             task.polled = time.monotonic()
-            is_done = task.outcome.done()
-            if is_done and task.outcome.exception():
+            is_done = task.future.done()
+            if is_done and task.future.exception():
                 del self._tasks[key]
-        return Pending(task.outcome.result() if is_done else None, task.polled - task.started)
+        return Pending(task.future.result() if is_done else None, task.polled - task.started)
 
     def _start(self, key: Hashable, work: Callable[[], T]) -> _Computation[T]:
-        done = [other for other, task in self._tasks.items() if task.outcome.done()]
+        done = [other for other, task in self._tasks.items() if task.future.done()]
         if len(self._tasks) - len(done) >= _MOST_WAITING:
             raise StatusError(Status.RESOURCE_EXHAUSTED, "too much is being computed; retry later")
         for other in done[:-_KEPT_RESULTS]:
@@ -68,15 +68,15 @@ class BackgroundResults(Generic[T]):
         return task
 
     def _run(self, key: Hashable, task: _Computation[T], work: Callable[[], T]) -> None:
-        with self._turn:
+        with self._running:
             with self._lock:
                 if time.monotonic() - task.polled > _ABANDONED_SECONDS:
                     del self._tasks[key]
                     return
             try:
-                task.outcome.set_result(work())
+                task.future.set_result(work())
             except Exception as error:
-                task.outcome.set_exception(error)
+                task.future.set_exception(error)
 
 
 def run_in_process(task: Task, kind: type[T]) -> T:

@@ -31,7 +31,7 @@ def map_of(version: Version) -> Map:
     """The map from the cache, or from that of another version in the space, or a new one."""
     cache = MapCache(version)
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # taking turns only saves work
+        with contextlib.suppress(OSError):  # the lock only saves duplicate work
             stack.enter_context(FileLock(cache.lock_path()))
         if kept := cache.find():
             return kept.map

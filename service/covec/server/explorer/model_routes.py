@@ -1,4 +1,4 @@
-"""What the page asks of a loaded version, beyond the queries that any caller has."""
+"""The explorer's own routes of a loaded version, beside the public queries."""
 
 import logging
 import threading
@@ -15,7 +15,6 @@ from covec.contract.errors import BadInputError
 from covec.evaluate.drift import TOP_WORDS
 from covec.evaluate.examples import example_words
 from covec.evaluate.review import kind_of
-from covec.formats.labels import labels_among
 from covec.model import Model
 from covec.model.model import catalog_of, vocabulary_of
 from covec.server.core import bounds
@@ -95,7 +94,7 @@ def _lexicon_of(served: Served, labels: Mapping[str, str]) -> Lexicon | Document
     if kind == "documents":
         return DocumentLexicon(model, labels)
     vocabulary = vocabulary_of(model)
-    if labels and not labels_among(labels, vocabulary.ids):
+    if labels and not any(vocabulary.ids.keys() & {id, id.lower()} for id in labels):
         named = fields(model=served.name, first_id=next(iter(labels)))
         log.warning("no id in --labels is an item of this model", extra=named)
     catalog = catalog_of(model) if kind == "sequences" else None

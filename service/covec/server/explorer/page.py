@@ -19,7 +19,7 @@ _POLICY = (
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
-    "cache-control": "no-cache",  # lest modules of two releases meet
+    "cache-control": "no-cache",  # or a browser might mix the modules of two releases
     "referrer-policy": "no-referrer",
 }
 

@@ -1,4 +1,4 @@
-"""All that the explorer adds to the HTTP transport."""
+"""The routes that the explorer adds to the HTTP transport."""
 
 from starlette.routing import BaseRoute
 
@@ -17,7 +17,7 @@ def routes(admission: AdmissionControl) -> list[BaseRoute]:
     chosen = Chosen(vars(settings))
     labels = read_model_labels(settings.labels, sources, chosen.over(Layout()))
     tests = {
-        name: read_checks_for(version_of(source), settings.check, chosen) if settings.check else []
+        name: read_checks_for(version_of(source), settings.check, chosen)
         for name, source in sources.items()
     }
     return [

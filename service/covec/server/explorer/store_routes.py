@@ -1,5 +1,6 @@
-"""What the page asks of a model's store: its versions and jobs, which need no loaded version."""
+"""The routes of a model's store: its versions, jobs and sets, which need no loaded version."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import cast
@@ -23,7 +24,13 @@ from covec.server.http.routing import json_reply
 from covec.store.files import Store
 from covec.store.jobs import JobRecord, Status, list_jobs
 from covec.store.sets import list_sets
-from covec.store.versions import Version, find_version, list_versions, promoted_numbers
+from covec.store.versions import (
+    Version,
+    current_number,
+    find_version,
+    list_versions,
+    promoted_numbers,
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def _number(request: Request, name: str, default: int | None = None) -> int:
 
 
 def _lineage(store: Store, _: Request) -> Lineage:
-    promoted = list(promoted_numbers(store))
+    current, promoted = current_number(store), set(promoted_numbers(store))
     entries = [
         LineageEntry(
             **vars(VersionSummary.of(version)),
@@ -69,11 +76,17 @@ def _lineage(store: Store, _: Request) -> Lineage:
         )
         for version in list_versions(store)
     ]
-    return Lineage(next(iter(promoted), None), entries)
+    return Lineage(current, entries)
+
+
+@functools.lru_cache(16)
+def _names_in(store: str, files: frozenset[str]) -> list[str]:
+    """A set's name decides its file's, so the sets, which can be large, are seldom read."""
+    return [each.name for each in list_sets(store)] if files else []
 
 
 def _set_names(store: Store, _: Request) -> list[str]:
-    return [each.name for each in list_sets(store.url)]
+    return _names_in(store.url, frozenset(store.names("sets")))
 
 
 def _job(record: JobRecord) -> Job:

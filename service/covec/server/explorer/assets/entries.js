@@ -32,7 +32,10 @@ export const name = (entry) => [
 
 /** What the stored catalogue says of an item, beside its title. */
 export const attributes = ({ attributes = {} }) =>
-  Object.entries(attributes).map(([column, values]) => [visible(column), visible(values.join(", "))]);
+  Object.entries(attributes).map(([column, values]) => [
+    visible(column),
+    visible(values.join(", ")),
+  ]);
 
 function attributeLine(entry) {
   const parts = attributes(entry).map(([column, text]) => h("bdi", { title: column }, text));
@@ -66,7 +69,13 @@ export function hitTable(hits, noun, columns, link = toWords, note = null) {
     h(
       "tr",
       {},
-      h("th", { scope: "row" }, entryLink("a", hit, link, name(hit)), attributeLine(hit), note?.(hit)),
+      h(
+        "th",
+        { scope: "row" },
+        entryLink("a", hit, link, name(hit)),
+        attributeLine(hit),
+        note?.(hit),
+      ),
       columns.map(({ cell, kind }) => h(`td.${kind}`, {}, cell(hit))),
     ),
   );
@@ -94,7 +103,10 @@ export const countColumns = (hits) =>
 /** What to say of a word that the version lacks, with the nearest that it has. */
 export async function unknown(word, overview, link, signal) {
   if (overview.kind === "documents")
-    return empty("Nothing was found", h("p", {}, "No document has that id, or any of those words."));
+    return empty(
+      "Nothing was found",
+      h("p", {}, "No document has that id, or any of those words."),
+    );
   const completions = await ask("complete", { query: { q: word }, signal });
   const close = completions.filter((entry) => entry.by_spelling).sort((a, b) => a.rank - b.rank);
   const similar = [...close, ...completions.filter((entry) => !entry.by_spelling)];

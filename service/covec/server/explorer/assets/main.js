@@ -142,7 +142,11 @@ async function followServer() {
   // Fetched before anything changes, so that the view stays in use meanwhile. After a lost
   // connection, another server may be answering.
   const isOutdated = after && !version && (hasMoved || isLost);
-  const overview = isOutdated && (await request(`v1/models/${model}/overview`));
+  const overview =
+    isOutdated &&
+    (await request(`v1/models/${model}/overview`).catch((error) => {
+      if (error.isTemporary) throw error; // any other failure is for the view to show
+    }));
   if (here().model !== model || here().version !== version) return;
   served = latest;
   if (overview) loaded = { target: `${model}@${after}`, overview };

@@ -12,6 +12,7 @@ const typedTexts = new Set(); // that were entered without choosing a completion
 async function keyFor(text, overview, signal) {
   if (!typedTexts.has(text)) return text;
   const [first, second] = await ask("complete", { query: { q: text }, signal });
+  if (first?.word === text) typedTexts.delete(text); // it is a key, so nothing is left to ask
   const isOnlyItem = first && !second && overview.kind !== "text";
   return isOnlyItem || first?.by_label ? first.word : text;
 }

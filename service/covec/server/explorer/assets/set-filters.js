@@ -49,7 +49,10 @@ export function setFilters(view) {
   return {
     element,
     /** The `filter` of a query. */
-    of: (params) => ({ among_sets: params.getAll("among"), exclude_sets: params.getAll("without") }),
+    of: (params) => ({
+      among_sets: params.getAll("among"),
+      exclude_sets: params.getAll("without"),
+    }),
     /** No result waits for the list of sets, and if it fails, the next address asks again. */
     async show(params, signal) {
       render(params);

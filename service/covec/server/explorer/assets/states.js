@@ -5,7 +5,7 @@ import { h, put } from "./dom.js";
 import { prose } from "./format.js";
 
 const SLOW_MS = 250; // a quicker answer comes without a spinner
-const POLL_TIMEOUT_MS = 10_000;
+const POLL_TIMEOUT_MS = 20_000;
 
 export const loading = (title = "Loading…", detail) =>
   h(

@@ -124,7 +124,8 @@ function jobsView(title, limitOf, arrange) {
     const wanted = arrange(listed, [...cards.values()]);
     [...list.children].filter((old) => !wanted.includes(old)).forEach((old) => old.remove());
     wanted.forEach((element, place) => {
-      if (list.children[place] !== element) list.insertBefore(element, list.children[place] ?? null);
+      if (list.children[place] !== element)
+        list.insertBefore(element, list.children[place] ?? null);
     });
     return list;
   }

@@ -35,10 +35,7 @@ function legend(data, overview, plot) {
   const count = whole(data.words.length);
   const part =
     noun === "document" ? `A sample of ${count} documents` : `The ${count} most frequent ${noun}s`;
-  const scope =
-    data.words.length < overview.size
-      ? part
-      : `All ${counted(overview.size, noun)}`;
+  const scope = data.words.length < overview.size ? part : `All ${counted(overview.size, noun)}`;
   return [
     h("p.note.padded", {}, `${scope}. Those that lie close are alike; long distances mean little.`),
     h("ul.legend", { "aria-label": "Clusters" }, rows),
@@ -56,7 +53,8 @@ function neighborhood([centre, ...neighbors], overview) {
       h("h2", { tabindex: -1 }, h("a", { href }, name(centre))),
       h("a.icon", { href: toMap(), "aria-label": "Clear the selection" }, "×"),
     ),
-    !centre.on_map && h("p.note.padded", {}, `${absence}, so it is shown beside its nearest there.`),
+    !centre.on_map &&
+      h("p.note.padded", {}, `${absence}, so it is shown beside its nearest there.`),
     hitTable(neighbors, "Nearest", [numberColumn("Cosine")], toMap),
   ];
 }

@@ -52,12 +52,7 @@ async function ranking(query, lines, signal) {
         {},
         line.score === null ? h("span.note", {}, "no score") : [score(line.score), bar(line.score)],
       ),
-      h(
-        "div",
-        {},
-        h("p.line", { dir: "auto" }, prose(lines[line.place])),
-        tokens(line.tokens),
-      ),
+      h("div", {}, h("p.line", { dir: "auto" }, prose(lines[line.place])), tokens(line.tokens)),
     ),
   );
   const isBlind = !ranked.query.some(([, , known]) => known);

@@ -65,7 +65,12 @@ function about(entry, overview, noun) {
     "section.card.about",
     {},
     h("h2.headword", { tabindex: -1 }, name(entry)),
-    h("dl.facts", {}, facts, attributes(entry).map((pair) => fact(...pair))),
+    h(
+      "dl.facts",
+      {},
+      facts,
+      attributes(entry).map((pair) => fact(...pair)),
+    ),
     h(
       "p.actions",
       {},
