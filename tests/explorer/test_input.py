@@ -131,7 +131,7 @@ def test_on_a_phone_a_result_comes_into_view(page, url):
     expect(page.locator(NAMES).first).to_be_in_viewport(ratio=1)
 
     page.goto(f"{url}/#/text/map?q=rome")
-    last = page.locator(".hits tbody a").last
+    last = page.locator(".details tbody a").last
     word = last.inner_text()
     last.click()
     expect(page.locator(".details h2")).to_have_text(word)
