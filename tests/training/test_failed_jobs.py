@@ -31,7 +31,7 @@ def test_a_first_job_keeps_its_error_and_none_of_its_data(covec, client, store, 
 def test_each_way_that_an_update_fails_is_listed(client, store, text, bad):
     train(text, store=store, client=client, **QUICK)
     errors = []
-    for corpus in bad, text.with_name("missing.txt"), iter([object()]):
+    for corpus in bad, text.with_name("missing.txt"), iter([object()]), []:
         with pytest.raises(BadInputError) as raised:
             update(corpus, store=store, client=client)
         errors.append(("update", "failed", str(raised.value)))
@@ -75,6 +75,14 @@ def test_a_cluster_that_is_down_is_listed_and_its_id_stays_free(client, store, t
     status = Job(store).status()
     assert (status.id, status.error, status.exit_status) == ("week-2", "no scheduler", 75)
     assert train(store=store, client=client, job_id="week-2", **QUICK).version == 2
+
+
+def test_a_repeated_command_that_fails_is_listed_once(client, store, text, monkeypatch):
+    for error in KeyboardInterrupt(), BadInputError("too few words"):
+        monkeypatch.setattr(text_kind, "fit_factors", raising(error))
+        with pytest.raises(type(error)):
+            train(text, store=store, client=client, **QUICK)
+    assert [job.status().error for job in jobs(store)] == ["too few words"]
 
 
 def test_a_version_keeps_its_counts_when_its_check_cannot_run(client, store, text, monkeypatch):

@@ -53,31 +53,33 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
 
     chosen.require_known(command, _SETTINGS[command])
     submitting, cluster = chosen.over(Submitting()), chosen.over(Cluster())
-    job_id = submitting.job_id
-    store, given = Store(location), classify(corpus)
-    of_model = chosen.values.keys() - chosen.among(Submitting)
-    asked = digest([command, given.paths, {name: str(chosen.values[name]) for name in of_model}])
-
-    named = None if job_id is None else JobRecord(store, job_id)
-    if named and named.saved_status() and (earlier := find_submission(named)):
-        if earlier.asked != asked:
-            raise BadInputError(
-                f"job {job_id} was submitted with another corpus or other settings; "
-                "choose a new --job-id"
-            )
-        job = Job(location, job_id)
-        if job.status().state == "running":
-            log.info("Job %s is running already", job_id)
-            if cluster.detach:
-                return job
-            with contextlib.suppress(RetryableError):  # its driver died, so we take over
-                job.wait()
-        return job.resume(**{name: getattr(cluster, name) for name in chosen.among(Placing)})
-
-    if holder := live_holder(store):
-        raise busy_error(store, holder.name)
+    job_id, store = submitting.job_id, Store(location)
     status = new_status(command, job_id)
     with recording_refusal(store, status):
+        given = classify(corpus)
+        of_model = chosen.values.keys() - chosen.among(Submitting)
+        asked = digest(
+            [command, given.paths, {name: str(chosen.values[name]) for name in of_model}]
+        )
+
+        named = None if job_id is None else JobRecord(store, job_id)
+        if named and named.saved_status() and (earlier := find_submission(named)):
+            if earlier.asked != asked:
+                raise BadInputError(
+                    f"job {job_id} was submitted with another corpus or other settings; "
+                    "choose a new --job-id"
+                )
+            job = Job(location, job_id)
+            if job.status().state == "running":
+                log.info("Job %s is running already", job_id)
+                if cluster.detach:
+                    return job
+                with contextlib.suppress(RetryableError):  # its driver died, so we take over
+                    job.wait()
+            return job.resume(**{name: getattr(cluster, name) for name in chosen.among(Placing)})
+
+        if holder := live_holder(store):
+            raise busy_error(store, holder.name)
         request = kind_asked(command, store, given, chosen).request_of(
             command, store, given, chosen
         )
@@ -85,9 +87,9 @@ def start(command: str, corpus: Any, location: Location, chosen: Chosen) -> Job 
             raise BadInputError(f"--prior-weight applies to text, not to {request.counting.kind}")
         if submitting.disk_check:
             require_disk(store, request, cluster)
-        record = submit(
-            store, status, asked, request, given.stream, cluster=cluster, is_named=bool(named)
-        )
+    record = submit(
+        store, status, asked, request, given.stream, cluster=cluster, is_named=bool(named)
+    )
     if record is None:
         log.warning("The current version has exactly this text already; nothing was published")
         return None

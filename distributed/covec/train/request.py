@@ -75,9 +75,7 @@ class Request:
     promotion: Promotion = field(default_factory=Promotion)
     documents: Indexing | None = added(None)
     phrase_search: Literal["join", "list"] | None = added(None)  # "list" does nothing else
-    stream_to_join: str | None = added(
-        None
-    )  # the id of a kept source that was read without phrases
+    stream_to_join: str | None = added(None)  # a kept source that was read without phrases
 
     @property
     def first_tokenizer(self) -> Tokenizer:

@@ -43,7 +43,7 @@ def keep_text(runner: Runner, request: Request) -> KeptCorpus:
 
 
 def count_windows(runner: Runner, request: Request) -> Counts:
-    """Ingest the request's lines and count it, or open the counts that it names."""
+    """Ingest the request's corpus and count it, or open the counts that it names."""
     if request.counts:
         counts = open_counts(runner.store, request.counts)
     else:
