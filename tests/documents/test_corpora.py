@@ -4,6 +4,7 @@ import json
 import zipfile
 
 import dask.bag
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -12,7 +13,7 @@ from collections_of_documents import ids_of
 from covec.contract.errors import BadInputError
 from covec.io import parts
 from covec.model.model import documents_of
-from covec.train import train
+from covec.train import train, update
 
 ROWS = [
     {"id": 10, "title": "Rye", "text": "dark bread"},
@@ -134,3 +135,21 @@ def test_flags_of_another_kind_are_refused(index, store):
         index(HELD, language="elvish")
     with pytest.raises(BadInputError, match="--language applies to documents; add --kind"):
         train(iter(["rye"]), store=store, language="german")
+
+
+def test_a_code_is_found_before_its_relatives(index):
+    numbered = [f"XJ-{number}-{letter}" for number in range(100, 110) for letter in "ABST"]
+    codes = [*numbered, "3.14", "14.3", "AB100S", "AB100"]
+    model = index(
+        {code: f"A drill, {'cordless ' * (n % 7)}{code}." for n, code in enumerate(codes)}
+    )
+    assert [model.search(code.lower(), 1)[0].id for code in codes] == codes
+    np.testing.assert_array_equal(*model.embed(["XJ-100-B", "XJ 100 B"]).vectors)
+
+
+def test_an_update_in_a_script_that_is_not_cut_warns(index, store, client, caplog):
+    index(HELD)
+    update({"12": "rye"}, store=store, client=client)
+    assert "--tokenizer icu" not in caplog.text
+    update({"13": "ภาษาไทยง่ายมาก"}, store=store, client=client)
+    assert "--tokenizer icu" in caplog.text

@@ -90,3 +90,11 @@ def test_a_check_stops_an_update_that_ruins_the_search(copy, beir, client):
     with pytest.raises(CheckFailedError, match=r"NDCG at 10 1\.000 in version 2 and 0\.0"):
         update(shifted, store=copy, client=client, **files)
     assert Model.open(copy).version == 2
+
+
+def test_judged_ids_match_as_written_or_else_as_numbers(index, tmp_path):
+    model = index({"7": "rye", "8": "comet", "08": "court", "x": "oven"})
+    (tmp_path / "queries").write_text("51\trye\n052\tcomet\n53\tcourt\n053\toven\n")
+    (tmp_path / "qrels").write_text("51.0 0 7.0 1\n52 0 8 1\n53 0 08 1\n")
+    (test,) = evaluate(model, queries=tmp_path / "queries", judgments=tmp_path / "qrels")["tests"]
+    assert (test["score"], test["total"]) == (1, 3)

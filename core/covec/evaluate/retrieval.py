@@ -6,6 +6,7 @@ import numpy as np
 
 from covec.contract.answers import SearchMethod, only
 from covec.evaluate.items import ItemScores
+from covec.evaluate.retrieval_sets import plain_number
 from covec.evaluate.statistics import Floats, Score, accuracy
 from covec.evaluate.testsets import TestSet
 from covec.model.model import Model, version_of
@@ -41,18 +42,27 @@ def _measured(model: Model, test: TestSet, method: SearchMethod) -> tuple[dict[s
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}, answered
 
 
-def _absent_documents(model: Model, test: TestSet) -> tuple[list[str], int]:
-    """The relevant documents that the version lacks, and the number of all of them."""
+def _matched(model: Model, test: TestSet) -> tuple[TestSet, list[str], int]:
+    """The test with ids as the version spells them, the relevant documents that the version lacks,
+    and the number of all of them.
+    """
     require_documents(version := version_of(model))
     relevant = {id for *_, grades in test["rows"] for id in grades}
-    held = {id for ids in version.chunks("document_ids") for id in relevant & set(ids.tolist())}
-    return sorted(relevant - held), len(relevant)
+    wanted = relevant | set(map(plain_number, relevant))
+    held = {id for ids in version.chunks("document_ids") for id in wanted & set(ids.tolist())}
+    own = {id: plain_number(id) for id in relevant - held if plain_number(id) in held}
+    matched = test.copy()
+    matched["rows"] = [
+        [query, text, {own.get(id, id): grade for id, grade in grades.items()}]
+        for query, text, grades in test["rows"]
+    ]
+    return matched, sorted(relevant - held - own.keys()), len(relevant)
 
 
 def search_items(model: Model, test: TestSet) -> ItemScores:
     """Each query's NDCG. A document that the model lacks is a miss, unless it lacks them all."""
     if has_documents(version_of(model)):
-        absent, relevant = _absent_documents(model, test)
+        test, absent, relevant = _matched(model, test)
         if len(absent) < relevant:
             return ItemScores(_measured(model, test, "hybrid")[0]["ndcg"])
     return ItemScores(np.full(len(test["rows"]), np.nan))
@@ -60,7 +70,7 @@ def search_items(model: Model, test: TestSet) -> ItemScores:
 
 def score_search(model: Model, test: TestSet) -> tuple[Score, dict[str, Score]]:
     """NDCG, and all the measures by each method. Each is over every query, with hits or not."""
-    absent, relevant = _absent_documents(model, test)
+    test, absent, relevant = _matched(model, test)
     if absent:
         message = "%s: version %d lacks %d of the %d relevant documents, such as %.80r"
         log.warning(message, test["name"], model.version, len(absent), relevant, absent[0])

@@ -28,6 +28,7 @@ _BEIR_COLUMNS = "query-id", "corpus-id", "score"
 _TOPIC = re.compile(r"<top(?:ic)?(?=[\s>])", re.IGNORECASE)
 _TOPIC_ID = re.compile(r"""\A\s+number=["']([^"'<]+)|<num>\s*(?:Number:\s*)?([^\s<]+)""", re.I)
 _TOPIC_TEXT = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"0*([1-9][0-9]*|0)(?:\.0+)?")
 _USUAL = TableOptions()
 _ID_FIX = "correct the row"
 _JUDGMENT_FIX = (
@@ -42,6 +43,11 @@ class Topic(NamedTuple):
 
     id: str
     text: str
+
+
+def plain_number(id: str) -> str:
+    """51 for 051, as TREC's early topics have it, and for 51.0, as pandas may write it."""
+    return found[1] if (found := _WHOLE_NUMBER.fullmatch(id)) else id
 
 
 def read_queries(path: Location, reading: Reading | None = None) -> Iterator[Topic]:
@@ -73,9 +79,7 @@ def _topics(file: InputFile) -> Iterator[Topic]:
         if not (id and text):
             raise BadInputError(f"{file.name}: topic {place} lacks its <num> or its <title>")
         name = id[1] or id[2]
-        # TREC's early topics are numbered 051, and their judgments 51.
-        name = name.lstrip("0") or "0" if name.isdecimal() else name
-        yield Topic(name, " ".join(html.unescape(text[1]).split()))
+        yield Topic(plain_number(name), " ".join(html.unescape(text[1]).split()))
 
 
 def _tabbed_queries(file: InputFile) -> Iterator[Topic]:
@@ -148,12 +152,16 @@ def read_search_set(
     judged, asked = read_judgments(judgments, options), dict[str, str]()
     if not judged:
         raise BadInputError(f"{shown(judgments)} grades no document above zero; check the path")
+    numbers, respelled = {plain_number(id): id for id in judged}, dict[str, str]()
     # The other options would misread a file of another layout than the judgments'.
     for id, text in read_queries(queries, Reading(quoting=options.quoting)):
-        if id in judged and asked.setdefault(id, text) != text:
+        if id not in judged and plain_number(id) in numbers:
+            respelled.setdefault(numbers[plain_number(id)], text)
+        elif id in judged and asked.setdefault(id, text) != text:
             raise BadInputError(
                 f"two queries in {shown(queries)} have the id {id!r:.80}; remove one"
             )
+    asked |= {id: text for id, text in respelled.items() if id not in asked}
     missing = [id for id in judged if id not in asked]
     if not asked:
         raise BadInputError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that SciPy's sparse arrays load only when they are used
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -16,11 +17,13 @@ from numpy.typing import NDArray
 from covec.model.exact import Matrix
 from covec.text import bulk
 from covec.text.segmentation import CJK_LETTER
-from covec.text.tokenizer import Tokenizer
+from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 
 _BULK_LENGTH = 20_000  # characters; for fewer, the bulk tokeniser costs more than it saves
 # A compound is also found by its parts: those of snake_case, and the characters of Chinese.
 _PART = regex.compile(rf"{CJK_LETTER}|[^_{CJK_LETTER}]+", regex.V1)
+_JOINED = re.compile(r"(?<![0-9A-Za-z])[0-9A-Za-z]++(?:[-./][0-9A-Za-z]++)+")
+_DIGIT = re.compile(r"[0-9]")
 
 
 class TermCounts(NamedTuple):
@@ -76,8 +79,18 @@ class Analyzer:
         stem = str if self.language == "none" else Stemmer.Stemmer(self.language, 0).stemWord
         stop_words = frozenset(self.stop_words)
         return [
-            [stem(part) for part in _with_parts(word) if part not in stop_words] for word in words
+            # A stemmer would take the last letter of AB100S for a plural.
+            [p if _DIGIT.search(p) else stem(p) for p in _with_parts(word) if p not in stop_words]
+            for word in words
         ]
+
+    def codes(self, text: str) -> list[str]:
+        """Such as XJ-100-A and 3.14. Each is a term besides its words, which other codes share."""
+        if not (self.tokenizer.makes_words and _DIGIT.search(text)):
+            return []
+        found = filter(_DIGIT.search, _JOINED.findall(text))
+        codes = [code for code in found if len(code) <= MAX_TOKEN_LENGTH]
+        return list(map(str.lower, codes)) if self.tokenizer.lowers_case else codes
 
     def terms(self, text: str) -> list[str]:
         return list(chain.from_iterable(self.terms_of_words(self.tokenizer.split(text))))
@@ -92,9 +105,13 @@ class Analyzer:
             split = bulk.by_tokenizer(texts, self.tokenizer)
         else:
             split = bulk.gathered(list(map(self.tokenizer.split, texts)))
-        terms, places, starts = bulk.gathered(self.terms_of_words(split.keys))
-        word_terms = count_matrix(places, starts, len(terms))
-        counts = count_matrix(split.places, split.starts, len(split.keys)) @ word_terms
+        listed = [*self.terms_of_words(split.keys), *map(self.codes, texts)]
+        (terms, places, starts), words = bulk.gathered(listed), len(split.keys)
+        first_code = starts[words]
+        word_terms = count_matrix(places[:first_code], starts[: words + 1], len(terms))
+        counts = count_matrix(split.places, split.starts, words) @ word_terms
+        if first_code < len(places):
+            counts += count_matrix(places[first_code:], starts[words:] - first_code, len(terms))
         return TermCounts(terms, counts, split, word_terms)
 
 

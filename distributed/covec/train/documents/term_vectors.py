@@ -116,6 +116,8 @@ def fit_vectors(
         if word in terms.rows:
             parent_rows[terms.rows[word]] = row
     ranked = np.argsort(-terms.frequencies, kind="stable")
+    # A code has no frequency, as no single word gives it. Its words stand for it in a vector.
+    ranked = ranked[: np.count_nonzero(terms.frequencies)]
     chosen = ranked[(np.arange(len(ranked)) < settings.max_vocab) | (parent_rows[ranked] >= 0)]
     postings = sum(segment.posting_terms.length for segment in segments)
     require_memory(runner.budget, len(chosen), settings.dim, postings)

@@ -34,7 +34,8 @@ _LIMITS = range(10 * MB, 10**14, 10 * MB)
 _STORED_TEXT_SHARE, _STORED_POSTING, _SCRATCH_POSTING = 0.42, 2.2, 6
 _MOST_DISK_A_BYTE = 100  # of a compressed file of short lines, each of which gets a vector
 _DOCUMENT, _TERM = 8, 14
-_DRIVER, _DRIVER_DOCUMENT, _DRIVER_TERM = 260 * MB, 220, 450
+_DRIVER, _DRIVER_DOCUMENT, _DRIVER_TERM = 260 * MB, 140, 330
+_DRIVER_VECTOR_ENTRY = 8  # it holds the terms' vectors, and a copy while it writes them
 
 # Seconds of one core of a recent server. Those of fitting and embedding are for each dimension.
 _FIT_POSTING, _FIT_TERM, _FIT_STEP = 1.2e-9, 60e-9, 50e-6
@@ -160,6 +161,7 @@ def forecast_documents(request: Request, budget: Budget, readers: int, cores: in
     least = _LIMITS[bisect.bisect_left(_LIMITS, True, key=lambda limit: not objection(limit))]
     stages = _stage_seconds(extent, settings, readers, cores)
     peak_disk, final_disk = disk_bytes(extent, settings)
+    driver = _DRIVER + _DRIVER_DOCUMENT * extent.documents + _DRIVER_TERM * extent.terms
     return Forecast(
         sampled_tokens=extent.sampled_tokens,
         tokens=extent.tokens,
@@ -171,7 +173,7 @@ def forecast_documents(request: Request, budget: Budget, readers: int, cores: in
         memory_limit=budget.limit,
         least_worker_memory=least,
         worker_memory=worker_memory(least, 0, 0),
-        driver_memory=_DRIVER + _DRIVER_DOCUMENT * extent.documents + _DRIVER_TERM * extent.terms,
+        driver_memory=driver + _DRIVER_VECTOR_ENTRY * extent.words(settings) * settings.dim,
         peak_disk=peak_disk,
         final_disk=final_disk,
         free_disk=None,

@@ -63,13 +63,13 @@ def run(runner: Runner, request: Request) -> Version:
     with stage("read"):
         selected, ids = select_documents(runner, request, parent)
     with stage("count"):
-        analyzer = analyzer_of(parent) if parent else _new_analyzer(store, request, selected)
+        inherited = sum(isinstance(each.block, ParentBlock) for each in selected)
+        analyzer = _analyzer(request, parent, _sample(store, selected[inherited:]))
         folder, length = f"{runner.scratch}/segments", settings.passage_length
         segments = runner.run_once(analyze_block, [(folder, s, analyzer, length) for s in selected])
         _report_empty(segments, ids)
         terms = merge_terms(runner, segments)
     with stage("fit"):
-        inherited = sum(isinstance(each.block, ParentBlock) for each in selected)
         fitted = fit_vectors(runner, segments, terms, settings, parent, inherited)
     with stage("embed"):
         pairs = zip(segments, terms.of_segments, strict=True)
@@ -90,15 +90,26 @@ def run(runner: Runner, request: Request) -> Version:
     return publish(runner, request, Contents(streams, description))
 
 
-def _new_analyzer(store: Store, request: Request, selected: list[Selected]) -> Analyzer:
-    assert request.documents is not None
-    sample = "\n".join(
+def _sample(store: Store, selected: list[Selected]) -> str:
+    return "\n".join(
         text[:_SAMPLED_LENGTH]
         for block in spread(selected, _SAMPLED_BLOCKS)
         for text in spread(block.read_texts(store), _SAMPLED_TEXTS)
     )
+
+
+def _analyzer(request: Request, parent: Version | None, sample: str) -> Analyzer:
+    assert request.documents is not None
+    suited = request.tokenizer.suited_to(sample)
+    if parent:
+        if suited != request.tokenizer:
+            log.warning(
+                "The new documents have a script without spaces, which this store does not cut "
+                "into words; `covec train` on all of them with --tokenizer icu would search better"
+            )
+        return analyzer_of(parent)
     language = request.documents.settings.language
-    return Analyzer(request.tokenizer.suited_to(sample), language, stop_words_of(language))
+    return Analyzer(suited, language, stop_words_of(language))
 
 
 def _report_empty(segments: list[Segment], ids: NDArray[Any]) -> None:
