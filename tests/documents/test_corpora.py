@@ -81,7 +81,9 @@ def test_lines_keep_their_numbers_when_a_file_is_read_in_parts(index, tmp_path, 
 def test_a_folder_of_markdown_gives_a_document_a_file(index, tmp_path, caplog):
     files = {"guide/rye.md": "# Rye\r\n\r\nDark bread\r\n", "guide/notes.txt": "comets\nand ice"}
     folder = write(tmp_path / "docs", files | {"guide/logo.png": b"\x89PNG\r\n\x1a\n" + bytes(99)})
+    write(folder, {"guide/_category_.json": '{\n"label": "Guide"\n}', "data.csv": "a,b\n1,2\n"})
     model = index(folder)
+    assert "skipped, as it has no column 'text'" in caplog.text
     assert held(model) == {name: text.replace("\r", "") for name, text in files.items()}
     assert "logo.png: skipped" in caplog.text
     assert ids_of(model.search("breads", 1)) == ["guide/rye.md"]

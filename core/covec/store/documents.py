@@ -90,3 +90,11 @@ def read_texts(version: Version, bounds: NDArray[np.int64]) -> list[str]:
     """The texts between consecutive ones of `text_edges`."""
     utf8 = version.reader("text").rows(int(bounds[0]), int(bounds[-1])).tobytes()
     return [utf8[start:stop].decode() for start, stop in pairwise((bounds - bounds[0]).tolist())]
+
+
+def document_sizes(version: Version) -> list[dict[str, Any]]:
+    """For `covec sources`: each document's id, by which an update removes it, and its size."""
+    sizes = np.diff(text_edges(version)).tolist()
+    passages = np.diff(edges(version.read("document_ends"))).tolist()
+    rows = zip(version.read("document_ids").tolist(), sizes, passages, strict=True)
+    return [{"id": id, "size": size, "passages": count} for id, size, count in rows]

@@ -24,6 +24,7 @@ _BULK_LENGTH = 20_000  # characters; for fewer, the bulk tokeniser costs more th
 _PART = regex.compile(rf"{CJK_LETTER}|[^_{CJK_LETTER}]+", regex.V1)
 _JOINED = re.compile(r"(?<![0-9A-Za-z])[0-9A-Za-z]++(?:[-./][0-9A-Za-z]++)+")
 _DIGIT = re.compile(r"[0-9]")
+_CODE_END = re.compile(r"[0-9][A-Za-z]{1,2}$")
 
 
 class TermCounts(NamedTuple):
@@ -77,10 +78,10 @@ class Analyzer:
             return [[word] for word in words]
         # One stemmer may not be shared by threads, and they cost little to make.
         stem = str if self.language == "none" else Stemmer.Stemmer(self.language, 0).stemWord
-        stop_words = frozenset(self.stop_words)
+        stop_words, is_code = frozenset(self.stop_words), _CODE_END.search
         return [
             # A stemmer would take the last letter of AB100S for a plural.
-            [p if _DIGIT.search(p) else stem(p) for p in _with_parts(word) if p not in stop_words]
+            [p if is_code(p) else stem(p) for p in _with_parts(word) if p not in stop_words]
             for word in words
         ]
 

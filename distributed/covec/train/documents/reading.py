@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice
@@ -29,6 +30,7 @@ _ID_FIX = "correct it, or choose another --id-column"
 _MARKDOWN = (".md", ".markdown", ".mdx", ".rst")
 _ID_COLUMNS, _TITLE_COLUMN = ("id", "_id"), "title"
 _PYTHON_ROWS = 256
+_TEXT_NAME = re.compile(r"\btext\b", re.IGNORECASE)
 
 
 class Document(NamedTuple):
@@ -77,6 +79,15 @@ class DocumentReader:
             return self.layout.document_per == "file"
         return self.has_markdown and not texts.is_table(file)
 
+    def _is_stray_table(self, file: InputFile) -> bool:
+        """A folder of Markdown often has some, such as its site's settings."""
+        reading = self.reading
+        is_stated = reading.text_columns or reading.header or reading.delimiter
+        if is_stated or file.format in ("text", "parquet"):
+            return False
+        is_among_markdown = self.has_markdown and self.has_several_files
+        return is_among_markdown and not _TEXT_NAME.search(file.head_text)
+
     def of_file(self, file: InputFile) -> Iterator[Document]:
         """One for each row or line, an empty one too, or one for the whole file."""
         name = "" if file.address == STANDARD_STREAM else name_from(self.root, file.address)
@@ -88,6 +99,8 @@ class DocumentReader:
             notify(file.name, "skipped, as it is not plain text")
         elif self.is_one_document(file):
             yield Document(name or 1, file.whole_text(MAX_ROW_LENGTH, "split it"), name)
+        elif self._is_stray_table(file):
+            notify(file.name, "skipped, as it has no column 'text'; --text-column names another")
         elif is_text:
             if self.layout.id_column:
                 raise BadInputError(
