@@ -70,7 +70,7 @@ def test_scores_follow_the_formula(shop):
     history = ["003", "020", "003"]
     weights = 1 / np.array([3, 2, 1])
     query = weights @ W[[model.words.index(each) for each in history]] / weights.sum()
-    priors = biases - 0.85 * 0.75 * np.log(sums) + 0.05 * np.log(model.counts)
+    priors = biases - 0.85 * 0.75 * np.log(sums)
     counts = model.cooccurrence().toarray()[[model.words.index(each) for each in history]]
     followers = 0.5 * weights**1.5 @ np.log1p(counts) / (weights**1.5).sum()
     scores = dict(zip(model.words, C @ query + priors - priors.mean() + followers, strict=True))

@@ -24,6 +24,7 @@ _MOST_EVENTS = 1_000_000  # as many as the smallest worker can sort
 _MOST_ITEMS = 100_000
 _HELD_SHARE = 0.1
 _MOST_EXAMPLES = 6000
+_MOST_SCORES = 200_000_000  # as each example scores every item
 _LONGEST_HISTORY = 200
 
 
@@ -145,7 +146,8 @@ def examples(
     if horizon == "later":
         is_asked &= is_held[:-1] == 0
     places = np.flatnonzero(is_asked) + 1
-    for place in places[:: max(1, math.ceil(len(places) / _MOST_EXAMPLES))].tolist():
+    most = min(_MOST_EXAMPLES, _MOST_SCORES // len(ids))
+    for place in places[:: max(1, math.ceil(len(places) / most))].tolist():
         start, stop = np.searchsorted(lines, [lines[place], lines[place] + 1])
         history = slice(max(start, place - _LONGEST_HISTORY), place)
         targets = items[place : place + 1 if horizon == "next" else stop]

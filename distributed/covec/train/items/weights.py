@@ -18,15 +18,14 @@ Floats = NDArray[np.float64]
 
 _LEAST_GROUPS = 30
 _PULL = 2.0  # of the weights toward the fixed ones, as a squared penalty
-_MARGIN = 1.0  # standard errors by which fitted weights must win
+_MARGIN = 0.5  # standard errors by which fitted weights must win
 # For the softmax's scale, then for the fields of `ScoreWeights`.
 _BOUNDS = [(0.01, None), (None, None), (None, None), (0, None), (0, None), (0, None)]
 
 
 def fixed_scoring(is_timed: bool) -> ItemScoring:
-    popularity, recent = (0.0, 0.1) if is_timed else (0.05, 0.0)
     return ItemScoring(
-        next=ScoreWeights(popularity=popularity, recent=recent, followers=0.5, likeness=1.5),
+        next=ScoreWeights(recent=0.1 * is_timed, followers=0.5, likeness=1.5),
         later=ScoreWeights(recent=1.0 * is_timed, followers=0.1, likeness=1.0),
     )
 
