@@ -155,3 +155,8 @@ def test_an_update_in_a_script_that_is_not_cut_warns(index, store, client, caplo
     assert "--tokenizer icu" not in caplog.text
     update({"13": "ภาษาไทยง่ายมาก"}, store=store, client=client)
     assert "--tokenizer icu" in caplog.text
+
+
+def test_ids_from_python_stay_as_written(index):
+    releases = {"1": "rye", "1.0": "comet", "2.0": "court"}
+    assert held(index(releases)) == releases

@@ -1,5 +1,7 @@
 """Updates, pruning, resuming and planning."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -115,3 +117,8 @@ def test_plan_counts_a_small_collection_exactly(beir, trained):
     assert not forecast.warnings
     small = plan(beir / "corpus.jsonl", kind="documents", dim=2048, workers=1, memory_limit="565MB")
     assert "the workers are too small" in small.warnings[0]
+
+
+def test_sources_lists_the_documents(covec, trained):
+    listed = json.loads(covec("sources", trained, "--json").stdout)
+    assert listed == [{"id": id, "size": len(t), "passages": 1} for id, t in DOCUMENTS.items()]

@@ -39,13 +39,17 @@ def versions(store: str, as_json: bool) -> None:
 def sources(store: str, as_json: bool) -> None:
     """List the text of the current version, or of the counts if there is no version."""
     from covec.store.counts import open_counts
+    from covec.store.documents import document_sizes, has_documents
     from covec.store.versions import current_number, open_version, parse_target
 
     opened, number = parse_target(store)
     if number is None and current_number(opened) is None:
         counted = open_counts(opened).sources
+    elif has_documents(version := open_version(opened, number)):
+        print_records(document_sizes(version), as_json)
+        return
     else:
-        counts_id = open_version(opened, number).description.counts
+        counts_id = version.description.counts
         counted = open_counts(opened, counts_id).sources if counts_id else []
     shown = "address", "tokens", "size", "stamp"
     print_records([{key: getattr(source, key) for key in shown} for source in counted], as_json)

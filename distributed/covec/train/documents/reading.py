@@ -145,6 +145,8 @@ class DocumentReader:
         width = len(texts.text_columns(self.reading))
         candidates = range(width, width + (1 if self.layout.id_column else len(_ID_COLUMNS)))
         parser, numbers = IdColumn(), count(1)
+        if not file.address:
+            parser.was_floats = False  # in Python, the text "1.0" is not a number that was written
         id_place, first_batch = width if self.layout.id_column else None, None
         for batch in filter(len, batches):
             present = next((place for place in candidates if not batch.lacks(place)), None)
