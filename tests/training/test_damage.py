@@ -256,7 +256,7 @@ def test_tasks_of_an_earlier_attempt_that_finish_late_change_nothing(
         patch.setattr(sweeps, "_advance", stop_midway)
         patch.setattr(tasks.Runner, "_submit", remember)
         train(text, store=store, **options)
-    assert any(function is half_sweep._solve_share for function, *_ in calls)
+    assert any(function is half_sweep._solve_partition for function, *_ in calls)
 
     halves = []
 
