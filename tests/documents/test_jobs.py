@@ -122,3 +122,10 @@ def test_plan_counts_a_small_collection_exactly(beir, trained):
 def test_sources_lists_the_documents(covec, trained):
     listed = json.loads(covec("sources", trained, "--json").stdout)
     assert listed == [{"id": id, "size": len(t), "passages": 1} for id, t in DOCUMENTS.items()]
+
+
+def test_a_set_is_checked_against_the_ids(covec, copy, tmp_path):
+    (tmp_path / "ids").write_text("cars-0\nbread-1\nrye\n")
+    written = covec("sets", copy, "some", tmp_path / "ids", "--json")
+    assert json.loads(written.stdout)["known"] == 2
+    assert "1 of the items, such as 'rye'" in written.stderr

@@ -1,6 +1,7 @@
 """covec sets: lists of words or items, kept in a store, to which a search can be held."""
 
 import logging
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 import click
@@ -73,14 +74,20 @@ def _write(
 ) -> None:
     from covec.events.id_lists import read_ids
     from covec.model import Model
+    from covec.model.model import version_of
+    from covec.store.documents import has_documents
     from covec.store.files import Store
     from covec.store.sets import write_set
     from covec.store.versions import current_number
 
     model = None if current_number(Store(store)) is None else Model.open(store)
-    items = read_ids(file, options, column, lambda item: bool(model and item in model.words))
+    spelled: Container[str] = () if model is None else model.words
+    known: Container[str] = () if model is None else model
+    if model is not None and has_documents(version := version_of(model)):
+        spelled = known = set(version.read("document_ids").tolist())
+    items = read_ids(file, options, column, spelled.__contains__)
     written = write_set(store, name, items)
-    unknown = [each for each in written.items if not (model and each in model)]
+    unknown = [each for each in written.items if each not in known]
     if model and unknown:
         log.warning(
             "%s of the items, such as %r, are not in version %d; they apply once one has them",
