@@ -1,6 +1,5 @@
 """Debian's Firefox and WebKit, which Playwright cannot drive, through WebDriver's commands."""
 
-import base64
 import contextlib
 import json
 import os
@@ -23,7 +22,6 @@ _ROUTES = {
     "FindElement": "element",
     "ElementSendKeys": "element/{id}/value",
     "ElementClick": "element/{id}/click",
-    "TakeScreenshot": "screenshot",
 }
 
 
@@ -51,9 +49,6 @@ class Browser:
 
     def click(self, selector):
         self._command("ElementClick", id=self._element(selector))
-
-    def screenshot(self):
-        return base64.b64decode(self._command("TakeScreenshot", full=False))
 
 
 def _program(browser, package, *names):
@@ -119,8 +114,7 @@ def webkit(folder):
         environment = {"DISPLAY": display, "WEBKIT_DISABLE_COMPOSITING_MODE": "1"}
 
         def send(path, body):
-            method = "GET" if path.endswith("screenshot") else "POST"
-            reply = session.request(method, f"http://127.0.0.1:{port}/{path}", json=body)
+            reply = session.post(f"http://127.0.0.1:{port}/{path}", json=body)
             assert reply.ok, reply.text
             return reply.json()["value"]
 

@@ -11,6 +11,10 @@ NOTE_PROBLEMS = """window.problems = [];
 for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
   addEventListener(type, (e) => problems.push(`${type}: ${e.message ?? e.reason ?? e.blockedURI}`));
 console.error = (...parts) => problems.push(parts.join(" "));"""
+IS_PAINTED = """const within = (root) => [...root.querySelectorAll("*")]
+  .flatMap((element) => [element, ...(element.shadowRoot ? within(element.shadowRoot) : [])]);
+return within(document).some((canvas) => canvas.getContext?.("2d")
+  .getImageData(0, 0, canvas.width, canvas.height).data.some((value) => value > 0));"""
 NAMES = ".hits tbody .name"
 
 
@@ -40,7 +44,7 @@ def test_every_view_answers(launch, stores, direct_url, trained, trained_url, tm
         shows(NAMES, [hit.word for hit in text.neighbors("cello", 15)])
         browser.click("#tabs a:nth-child(2)")
         shows(".details h2", ["cello"])
-        shows(".surface[data-words] .sheet *")
+        until(lambda: browser.evaluate(IS_PAINTED), 240)
         visit("#/text/analogies", ".analogy")
         for place, word in enumerate(("apple", "paris", "pear"), 1):
             browser.type(f".search:nth-of-type({place}) input", word + ENTER)
