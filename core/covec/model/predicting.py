@@ -204,24 +204,24 @@ class Predictor:
         scorer, allowed = self._scorer, selection.allowed
         queries = [each.query for each in histories if each.query]
         depths = [selection.k + len(each.hidden) for each in histories]
+        kind = "predict-later" if horizon == "later" else "predict"
         if allowed is not None and allowed.count <= _NARROW_SET:
             candidates = [allowed.ids] * len(queries)
-        elif selection.exact or self._tables.index(scorer.space.name) is None:
+        elif not self._searcher.uses_index(kind, selection):
             ids = selection.allowed_ids
             for scores, depth in zip(self._all_scores(queries), depths, strict=True):
                 yield _best(ids, scores if ids is None else scores[ids], depth)
             return
         else:
-            candidates = self._candidates(queries, depths, selection, horizon)
+            candidates = self._candidates(queries, depths, selection, kind)
         for query, own, depth in zip(queries, candidates, depths, strict=True):
             yield _best(own, scorer.scores(query, own), depth)
 
     def _candidates(
-        self, queries: list[HistoryQuery], depths: list[int], selection: Selection, horizon: Horizon
+        self, queries: list[HistoryQuery], depths: list[int], selection: Selection, kind: str
     ) -> list[Ids]:
         scorer, found = self._scorer, {}
         mask = None if selection.allowed is None else selection.allowed.mask
-        kind = "predict-later" if horizon == "later" else "predict"
         if scorer.attributes:  # a common attribute lifts items that no short list holds
             depths = [depth + selection.k for depth in depths]
         for block in _blocks(depths):

@@ -67,6 +67,8 @@ def _with_catalog(
     with runner.progress.stage("attributes"):
         streams = streams_with_catalog(runner, arrays, catalog, contents.description.vectors)
     scoring = replace(scoring, catalog=catalog.columns)
+    # An older release would rank the new items by the factors alone.
+    contents = replace(contents, description=replace(contents.description, least_format=3))
     return contents.with_streams(streams).with_settings(**{SCORING: scoring})
 
 
