@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -75,9 +74,8 @@ def test_candidates_hold_what_a_scan_finds(shop, monkeypatch, horizon):
     scanned = list(map(words, model.predict_batch(histories, exact=True, **options)))
     assert list(map(words, model.predict_batch(histories, **options))) == scanned
 
-    no_index = SimpleNamespace(covers=lambda kind, depth: False)
     monkeypatch.setattr(predicting_module, "_NARROW_SET", 0)
-    monkeypatch.setattr(model._tables, "index", lambda name: no_index)
+    monkeypatch.setattr(model._searcher, "uses_index", lambda kind, asked: not asked.exact)
     options["exclude"] = []
     scanned = list(map(words, model.predict_batch(histories, exact=True, **options)))
     assert list(map(words, model.predict_batch(histories, **options))) == scanned
