@@ -59,6 +59,21 @@ def test_a_catalogue_gives_titles_and_the_values_that_items_share(tmp_path, suff
         described(path, catalog_id="sku")
 
 
+def test_a_frames_row_numbers_are_not_taken_for_ids(tmp_path):
+    path = tmp_path / "items.csv"
+    pd.DataFrame({"id": [1, 2], "title": ["Tea", "Jug"]}).to_csv(path)
+    with pytest.raises(BadInputError, match=r"has no name.*--catalog-id"):
+        described(path)
+    assert described(path, catalog_id="id") == {"1": ("Tea", []), "2": ("Jug", [])}
+    assert described(path, catalog_id=1) == {"0": ("Tea", []), "1": ("Jug", [])}
+
+
+def test_a_few_titles_without_spaces_are_split_among_many_others(tmp_path):
+    titles = [*(f"Item{n}" for n in range(1000)), "红色手机", "黑色手机"]
+    pd.DataFrame({"title": titles}).to_csv(tmp_path / "items.csv", index_label="id")
+    assert described(tmp_path / "items.csv")["1001"] == ("黑色手机", ["title\t手机"])
+
+
 def test_new_items_are_predicted_and_asked_about_like_their_kind(shop):
     model, new = shop.model, ["odd-new", "tea-new", "tools-new"]
     catalog = Catalog(open_target(shop.store))
@@ -101,6 +116,16 @@ def test_an_update_keeps_the_catalogue_and_a_new_item_earns_its_own_vector(shop,
     version = open_target(store)  # one event is too few to do without the catalogue
     assert version.arrays["rare_contexts"].length == 3
     assert not np.allclose(version.read("vectors")[-3], version.read("W")[-3])
+
+
+def test_the_next_catalogue_is_read_like_the_last(shop, client, tmp_path):
+    store, path = shutil.copytree(shop.store, tmp_path / "store"), tmp_path / "items.csv"
+    layout = {"catalog_header": "row,sku,label,a,b", "catalog_id": "sku", "catalog_title": "label"}
+    for new, given in (("tea-new", layout), ("toys-new", {})):
+        shop.make_catalog(new).to_csv(path, header=False)
+        model = update(store=store, client=client, catalog=path, **given)
+        titles = {hit.word: hit.title for hit in model.predict([], among=["tea-0", new])}
+        assert titles == {"tea-0": "Item0 x0", new: "Item48 x48"}
 
 
 def test_a_catalogue_that_cannot_apply_is_refused(shop, client, tmp_path):

@@ -19,11 +19,13 @@ from covec.events.ids import IdColumn
 from covec.io.batches import Batch, find_columns
 from covec.io.nested import decoded, is_list
 from covec.settings.events import CatalogLayout
+from covec.text.segmentation import needs_segmentation
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
 
 MAX_TITLE_LENGTH = 300  # characters; the rest is cut off
 
 _TITLE = re.compile(r"(?:(?:item|product|movie|book|track)[ _-]?)?(?:title|name)(?::\w+)?", re.I)
+_UNNAMED = re.compile(r"\s*|Unnamed: 0")  # as pandas and R save their row numbers
 _PROSE = re.compile(r"description|summary", re.I)
 _FRACTION = r"\D{0,3}\d[\d,.'\pZ]*[.,]\d+(?:[eE][+-]\d+)?\D{0,3}"  # such as 4.5, $12.99 or 1,5 kg
 _MOST_WORDS = 32  # of one cell, so that a long description outweighs nothing
@@ -105,9 +107,14 @@ def _parts(cells: _Cells, lists: pa.Array) -> _Cells:
 
 
 def _words(cells: _Cells) -> _Cells:
-    texts = cells.values.to_pylist()
-    split = Tokenizer.newest().suited_to(" ".join(texts[:1000])).split
-    words = [split(text[: 16 * _MOST_WORDS])[:_MOST_WORDS] for text in texts]
+    """Each text is split as its own script needs, whichever rows stand beside it."""
+    texts = [text[: 16 * _MOST_WORDS] for text in cells.values.to_pylist()]
+    plain = Tokenizer.newest()
+    segmenting = plain.suited_to(next(filter(needs_segmentation, texts), ""))
+    words = [
+        (segmenting if needs_segmentation(text) else plain).split(text)[:_MOST_WORDS]
+        for text in texts
+    ]
     return _parts(cells, pa.array(words, pa.list_(pa.string())))
 
 
@@ -131,6 +138,11 @@ class _Columns(NamedTuple):
         def named(flag: str, name: str) -> str:
             return names[find_columns(table, names, {flag: name.strip()})[0]]
 
+        if layout.catalog_id is None and _UNNAMED.fullmatch(names[0]):
+            raise BadInputError(
+                f"the first column of {table} has no name, so it may only number the rows; "
+                "choose the column of ids with --catalog-id, by its name or its number"
+            )
         key = named("--catalog-id", str(layout.catalog_id or names[0]))
         title = next((n for n in names if n != key and _TITLE.fullmatch(n.strip())), None)
         if layout.catalog_title is not None:

@@ -22,6 +22,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from covec.contract.answers import Horizon
+from covec.settings.declaring import added
+from covec.settings.events import CatalogLayout
 from covec.store.records import from_json
 from covec.store.versions import Version
 
@@ -48,6 +50,9 @@ class CatalogColumns:
     values: tuple[str, ...]  # whose cells are attributes, such as a brand
     texts: tuple[str, ...]  # whose words are attributes, such as a title
     source: str  # a digest of its files and of how they were read
+    # As the user chose them, for reading the next catalogue alike.
+    layout: CatalogLayout | None = added(None)
+    header: str | None = added(None)
 
 
 @dataclass(frozen=True)

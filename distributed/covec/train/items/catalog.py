@@ -21,6 +21,7 @@ from covec.io.notices import Notice
 from covec.io.parts import open_part
 from covec.io.tables import read_columns, with_nulls
 from covec.model.items.attributes import cells_of
+from covec.settings.events import CatalogLayout
 from covec.store.arrays import TEXT, ArrayReader, ArrayRef, read_array, write_array
 from covec.store.files import Store, unique_name
 from covec.store.items import CATALOG_ARRAYS, CatalogColumns, scoring_of
@@ -84,7 +85,13 @@ def _read(store: Store, folder: str, given: CatalogFiles) -> StoredCatalog:
     prefix = f"{folder}/{unique_name()}"
     return StoredCatalog(
         {name: write_array(store, f"{prefix}/{name}", each) for name, each in arrays.items()},
-        CatalogColumns(table.value_columns, table.text_columns, source=digest(given)),
+        CatalogColumns(
+            table.value_columns,
+            table.text_columns,
+            source=digest(given),
+            layout=None if given.layout == CatalogLayout() else given.layout,
+            header=",".join(given.reading.header or ()) or None,
+        ),
         tuple(noticed),
     )
 

@@ -14,7 +14,7 @@ from covec.settings.declaring import Chosen, flag, locations
 from covec.settings.events import CatalogLayout, Events, Recommending
 from covec.store.counts import open_counts
 from covec.store.files import Store
-from covec.store.items import scoring_of
+from covec.store.items import CatalogColumns, scoring_of
 from covec.store.records import digest
 from covec.store.versions import Version, current_number, open_version
 from covec.train import arguments
@@ -38,8 +38,10 @@ _DEFAULTS = Chosen(
 log = logging.getLogger(__name__)
 
 
-def _catalog_files(store: Store, chosen: Chosen, request: Request) -> CatalogFiles | None:
-    asked = chosen.over(Recommending())
+def _catalog_files(
+    store: Store, chosen: Chosen, request: Request, before: CatalogColumns | None
+) -> CatalogFiles | None:
+    asked = chosen.over(Recommending(catalog_header=before.header if before else None))
     if asked.catalog is None:
         if names := [name for name in chosen.among(Recommending) if name.startswith("catalog")]:
             raise BadInputError(f"{flag(names[0])} needs --catalog; add it, or drop both")
@@ -48,7 +50,8 @@ def _catalog_files(store: Store, chosen: Chosen, request: Request) -> CatalogFil
     reading = replace(
         request.reading, header=asked.catalog_header, corpus_format=None, text_column=None
     )
-    layout, given = chosen.over(CatalogLayout()), cast(Any, asked.catalog)
+    layout = chosen.over(before.layout if before and before.layout else CatalogLayout())
+    given = cast(Any, asked.catalog)
     if isinstance(given, str | os.PathLike | list | tuple):
         return CatalogFiles(find_files(locations(given), outside=store.url), reading, layout)
     return CatalogFiles([], reading, layout, packed_frame(given))
@@ -63,7 +66,8 @@ def _with_items(store: Store, corpus: Corpus, chosen: Chosen, request: Request) 
         usual = Recommending(
             half_life=before.half_life, score_weights="tuned" if before.tunes else "fixed"
         )
-    asked, catalog = chosen.over(usual), _catalog_files(store, chosen, request)
+    asked = chosen.over(usual)
+    catalog = _catalog_files(store, chosen, request, before.catalog if before else None)
     if "half_life" in chosen.values and not (request.events or request.counts):
         raise BadInputError("--half-life applies to an event log; add --group-by, or leave it out")
     items = ItemRequest(
