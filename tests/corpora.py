@@ -75,3 +75,10 @@ def snapshot(folder):
         with contextlib.suppress(FileNotFoundError):  # a running job's draft of its progress
             digests[path] = hashlib.sha256(path.read_bytes()).digest()
     return digests
+
+
+def is_as_before_but_for_a_status(store, before):
+    """What a refused job may leave."""
+    after = snapshot(store)
+    added = [path.name for path in after.keys() - before]
+    return before.items() <= after.items() and added in ([], ["status.json"])

@@ -113,7 +113,7 @@ def test_mistakes_change_nothing(store, covec, tmp_path):
     with pytest.raises(BadInputError, match="must be a list"):
         write_set(store, "kept", "007")
     with pytest.raises(BadInputError, match="the name of a stored set"):
-        Model.open(store).neighbors("i0", among_set=["7"])
+        Model.open(store).neighbors("i0", among_set=[7.5])
     assert [(each.name, each.items) for each in list_sets(store)] == [("kept", ["7"])]
 
 

@@ -7,7 +7,7 @@ import dask
 import psutil
 import pytest
 
-from corpora import snapshot, write_text
+from corpora import is_as_before_but_for_a_status, snapshot, write_text
 from covec.store.files import Store
 from covec.store.lease import writing
 from covec.train import train
@@ -58,9 +58,7 @@ def test_a_mistake_gives_one_line_and_leaves_the_store(
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.count("\n") == 1
     assert message in result.stderr
-    after = snapshot("model.covec")
-    assert {path: after[path] for path in before} == before
-    assert {path.name for path in after.keys() - before} <= {"status.json"}
+    assert is_as_before_but_for_a_status("model.covec", before)
 
 
 def test_a_first_job_that_never_starts_leaves_no_store(covec, trained, store):

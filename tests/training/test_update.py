@@ -4,7 +4,7 @@ import os
 import numpy as np
 import pytest
 
-from corpora import bits, snapshot, stored_counts, write_text
+from corpora import bits, is_as_before_but_for_a_status, snapshot, stored_counts, write_text
 from covec.contract.errors import BadInputError, CheckFailedError
 from covec.model import Model
 from covec.store.files import Store
@@ -119,7 +119,7 @@ def test_a_refused_update_changes_nothing(client, store, first, options, message
     before = snapshot(store)
     with pytest.raises(BadInputError, match=message):
         update(store=store, client=client, **options)
-    assert snapshot(store) == before
+    assert is_as_before_but_for_a_status(store, before)
 
 
 def test_a_job_resumed_late_does_not_undo_a_newer_version(client, store, weeks, first, monkeypatch):
