@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-import zarr.storage._local
+import zarr
 from fsspec.implementations.local import LocalFileSystem
 
 from corpora import bits, snapshot, write_text
@@ -21,7 +21,7 @@ from covec.contract.errors import (
 from covec.model import Model
 from covec.model.publishing import Stream, drafting
 from covec.store import lease
-from covec.store.arrays import ArrayWriter, read_array, write_array, write_bare
+from covec.store.arrays import TEXT, ArrayReader, ArrayWriter, read_array, write_array, write_bare
 from covec.store.files import Store, unique_name
 from covec.store.lease import writing
 from covec.store.versions import open_target
@@ -83,6 +83,19 @@ def test_an_array_written_in_uneven_parts_reads_back(store):
     for part in np.split(values, [0, 5, 150_000, 150_001]):
         writer.append(part)
     np.testing.assert_array_equal(read_array(Store(store), writer.finish()), values)
+
+
+@pytest.mark.parametrize("shape", [(0,), (1,), (101,), (0, 3), (5, 0), (101, 3), (7, 2, 2)])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "uint8", "int64", "bool", TEXT])
+def test_zarr_itself_reads_what_is_written(store, shape, dtype):
+    values = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+    if dtype is TEXT and len(shape) > 1:
+        values = values.ravel()
+    ref = write_array(Store(store), "a", values, chunk_bytes=40)
+    np.testing.assert_array_equal(zarr.open_array(store / "a", mode="r")[:], values, strict=True)
+    for start, stop in (0, 200), (3, 3), (4, 57), (100, 101):
+        found = ArrayReader(Store(store), ref).rows(start, stop)
+        np.testing.assert_array_equal(found, values[start:stop], strict=True)
 
 
 def test_integers_are_compressed_and_keep_the_hash_of_their_values(store):
@@ -173,8 +186,7 @@ def test_a_full_disk_is_named_and_the_job_resumes(client, store, text, monkeypat
         return put_or_fail
 
     with monkeypatch.context() as patch:
-        for owner, name in (zarr.storage._local, "_put"), (LocalFileSystem, "pipe_file"):
-            patch.setattr(owner, name, unless_full(getattr(owner, name)))
+        patch.setattr(LocalFileSystem, "pipe_file", unless_full(LocalFileSystem.pipe_file))
         with pytest.raises(StoreError, match=f"cannot write {store}/.*{where}/.*No space left"):
             train(text, store=store, client=client, dim=4)
     assert Store(store).numbers("versions") == [1]

@@ -1,31 +1,25 @@
 """Zarr arrays that cannot be misread: an absent or altered chunk is an error that names it."""
 
-import asyncio
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xxhash
-import zarr
-from fsspec.asyn import AsyncFileSystem
 from numpy.typing import DTypeLike, NDArray
-from zarr.abc.buffer import Buffer, BufferPrototype
-from zarr.abc.codec import BytesBytesCodec
-from zarr.abc.store import ByteRequest
-from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
-from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from covec.contract.errors import DamagedStoreError
 from covec.settings.declaring import added
+from covec.store.chunks import ChunkLayout
 from covec.store.files import Store
-from covec.store.quantization import QuantizedCodec, rounded
+from covec.store.quantization import rounded
 from covec.text.packed import pack_words
 
 TEXT = np.dtypes.StringDType()
 _CHUNK_BYTES = 4 << 20
-_BLOSC_BYTES = 256 << 10  # shuffled and compressed within the processor's cache
+_REQUESTS_AT_ONCE = 10
 
 
 @dataclass(frozen=True)
@@ -43,43 +37,15 @@ class ArrayRef:
         return self.shape[0]
 
 
-class _NoMissingChunks(WrapperStore[Any]):
-    # Zarr would read an absent chunk as zeros.
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer | None:
-        found = await super().get(key, prototype, byte_range)
-        if found is None:
-            raise FileNotFoundError(key)
-        return found
-
-
-class _InThreads(AsyncFileSystem):
-    """What Zarr asks of a file system, done by the store's own, and so with its retries.
-
-    Zarr would make a second one for its event loop, which Azure's client cannot close at exit.
-    """
-
-    cachable = False
-
-    def __init__(self, store: Store) -> None:
-        super().__init__(asynchronous=True)
-        self._fs = store.fs
-
-    async def _cat_file(self, path: str, start: int | None = None, end: int | None = None) -> bytes:
-        return await asyncio.to_thread(self._fs.cat_file, path, start=start, end=end)
-
-    async def _pipe_file(self, path: str, value: bytes) -> None:
-        await asyncio.to_thread(self._fs.pipe_file, path, value)
-
-    async def _info(self, path: str) -> object:
-        return await asyncio.to_thread(self._fs.info, path)
-
-
-def _backend(store: Store, key: str, *, read_only: bool) -> LocalStore | FsspecStore:
-    if store.is_local:
-        return LocalStore(store.path(key), read_only=read_only)
-    return FsspecStore(_InThreads(store), read_only=read_only, path=store.path(key))
+def _for_chunks(store: Store, layout: ChunkLayout, rows: range, do: Callable[[int], None]) -> None:
+    """For each chunk that has some of the rows. An object store gets several requests at once."""
+    size = layout.chunk_rows
+    chunks = range(rows.start // size, -(-rows.stop // size) if rows and all(layout.shape) else 0)
+    if store.is_local or len(chunks) < 2:
+        list(map(do, chunks))
+    else:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            list(pool.map(do, chunks))
 
 
 def _dtype_name(dtype: np.dtype[Any]) -> str:
@@ -90,16 +56,6 @@ def _hashable(rows: NDArray[Any]) -> Any:
     if rows.dtype.kind == "T":
         return pack_words(rows.tolist())
     return np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
-
-
-def _compressors(dtype: np.dtype[Any]) -> list[BytesBytesCodec]:
-    """Floats hardly shrink, and uint8 is for what is packed already."""
-    if dtype.kind == "T":
-        return [ZstdCodec(level=1)]
-    if dtype.kind in "iu" and dtype != np.uint8:
-        # Zarr turns Blosc's own threads off.
-        return [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle", blocksize=_BLOSC_BYTES)]
-    return []
 
 
 class ArrayWriter:
@@ -123,23 +79,13 @@ class ArrayWriter:
         self._buffer: NDArray[Any] | None = None
         # Even chunks, since Zarr pads the last one to full size.
         chunks = max(1, math.ceil(math.prod(shape) * self._dtype.itemsize / chunk_bytes))
-        self._chunk_rows = max(1, math.ceil(shape[0] / chunks))
-        is_text = self._dtype.kind == "T"
-        with store.naming_failures("write", key):
-            self._array = zarr.create_array(
-                _backend(store, key, read_only=False),
-                shape=shape,
-                chunks=(self._chunk_rows, *(max(1, size) for size in shape[1:])),
-                dtype=str if is_text else self._dtype,
-                serializer=QuantizedCodec(quantized) if quantized else "auto",
-                compressors=[*_compressors(self._dtype), Crc32cCodec()],
-                chunk_key_encoding={"name": "default", "separator": "."},
-                config={"write_empty_chunks": True},
-            )
+        chunk_rows = max(1, math.ceil(shape[0] / chunks))
+        self._layout = ChunkLayout.of(shape, self._dtype, chunk_rows, quantized)
+        store.write_bytes(f"{key}/zarr.json", self._layout.metadata())
 
     def append(self, rows: NDArray[Any]) -> None:
         rows = np.asarray(rows, self._dtype)
-        size, (length, *row_shape) = self._chunk_rows, self._array.shape
+        size, (length, *row_shape) = self._layout.chunk_rows, self._layout.shape
         if self._written + self._held + len(rows) > length:
             raise RuntimeError(f"{self._key} got more than {length} rows")
         while len(rows):
@@ -160,17 +106,22 @@ class ArrayWriter:
     def _write(self, rows: NDArray[Any]) -> None:
         rows = np.ascontiguousarray(rounded(rows, self._quantized) if self._quantized else rows)
         self._hash.update(_hashable(rows))
-        with self._store.naming_failures("write", self._key):
-            self._array[self._written : self._written + len(rows)] = rows
+        layout, first = self._layout, self._written
+
+        def write(chunk: int) -> None:
+            own = rows[chunk * layout.chunk_rows - first :][: layout.chunk_rows]
+            self._store.write_bytes(f"{self._key}/{layout.name(chunk)}", layout.encode(own))
+
+        _for_chunks(self._store, layout, range(first, first + len(rows)), write)
         self._written, self._held = self._written + len(rows), 0
 
     def finish(self) -> ArrayRef:
-        if self._written != self._array.shape[0]:
-            raise RuntimeError(f"{self._key} got {self._written} of {self._array.shape[0]} rows")
+        if self._written != self._layout.shape[0]:
+            raise RuntimeError(f"{self._key} got {self._written} of {self._layout.shape[0]} rows")
         self._store.sync_array(self._key)
         return ArrayRef(
             key=self._key,
-            shape=self._array.shape,
+            shape=self._layout.shape,
             dtype=_dtype_name(self._dtype),
             hash=self._hash.hexdigest(),
         )
@@ -187,38 +138,35 @@ def write_array(
 class ArrayReader:
     def __init__(self, store: Store, ref: ArrayRef) -> None:
         self._store, self._ref = store, ref
-        with store.naming_failures("read", ref.key):
-            try:
-                backend = _NoMissingChunks(_backend(store, ref.key, read_only=True))
-                self._array = zarr.open_array(backend, mode="r", zarr_format=3)
-            except FileNotFoundError:
-                raise self._damaged("/zarr.json is missing") from None
-            except (ValueError, KeyError, TypeError) as error:
-                raise self._damaged(f"/zarr.json is damaged: {error}") from None
-        described = self._array.shape, _dtype_name(self._array.dtype)
+        try:
+            self._layout = ChunkLayout.parse(store.read_bytes(f"{ref.key}/zarr.json"))
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._damaged(f"/zarr.json is damaged: {error}") from None
+        described = self._layout.shape, _dtype_name(self._layout.dtype)
         if described != (ref.shape, ref.dtype):
             raise self._damaged("/zarr.json is damaged: it disagrees with the manifest")
 
     def rows(self, start: int, stop: int) -> NDArray[Any]:
         """Some rows, verified by their chunks' checksums."""
-        with self._store.naming_failures("read", self._ref.key):
+        layout, wanted = self._layout, range(self._ref.length)[start:stop]
+        rows = np.empty((len(wanted), *layout.shape[1:]), layout.dtype)
+
+        def read(chunk: int) -> None:
+            name, first = layout.name(chunk), chunk * layout.chunk_rows - wanted.start
+            content = self._store.read_bytes(f"{self._ref.key}/{name}")
             try:
-                return np.asarray(self._array[start:stop])
-            except FileNotFoundError as error:
-                raise self._damaged(f"/{error} is missing") from None
+                own = layout.decode(content)[max(-first, 0) : len(rows) - first]
             except ValueError:
-                size = self._array.chunks[0]
-                first, last = start // size, (min(stop, self._array.shape[0]) - 1) // size
-                if first < last:  # read them one by one, to name the damaged one
-                    for chunk in range(first, last + 1):
-                        self.rows(chunk * size, (chunk + 1) * size)
-                name = f"c.{first}" + ".0" * (self._array.ndim - 1)
                 raise self._damaged(f"/{name} is damaged: its checksum does not match") from None
+            rows[max(first, 0) :][: len(own)] = own
+
+        _for_chunks(self._store, layout, wanted, read)
+        return rows
 
     def take(self, ids: NDArray[np.intp]) -> NDArray[Any]:
         """The rows with these ids, reading only the chunks that hold them."""
-        size = self._array.chunks[0]
-        taken = np.empty((len(ids), *self._array.shape[1:]), self._array.dtype)
+        size = self._layout.chunk_rows
+        taken = np.empty((len(ids), *self._layout.shape[1:]), self._layout.dtype)
         for start in np.unique(ids // size) * size:
             inside = (start <= ids) & (ids < start + size)
             taken[inside] = self.rows(int(start), int(start) + size)[ids[inside] - start]
@@ -227,15 +175,15 @@ class ArrayReader:
     def chunks(self) -> Iterator[NDArray[Any]]:
         """All rows, a few megabytes at a time. The manifest's hash is verified at the end."""
         seen = xxhash.xxh3_64()
-        size = self._array.chunks[0]
-        for start in range(0, self._array.shape[0], size):
+        size = self._layout.chunk_rows
+        for start in range(0, self._layout.shape[0], size):
             rows = self.rows(start, start + size)
             seen.update(_hashable(rows))
             yield rows
         self._verify(seen.hexdigest())
 
     def whole(self) -> NDArray[Any]:
-        values = self.rows(0, self._array.shape[0])
+        values = self.rows(0, self._layout.shape[0])
         self._verify(xxhash.xxh3_64_hexdigest(_hashable(values)))
         return values
 
@@ -248,8 +196,8 @@ class ArrayReader:
 
 
 def write_bare(store: Store, key: str, values: NDArray[Any]) -> ArrayRef:
-    """For scratch numbers that are only read whole. Zarr would take a sixth of a sweep."""
-    content = values.tobytes()
+    """For scratch numbers that are only read whole: one object, where Zarr has at least two."""
+    content = _hashable(values).data
     store.write_bytes(key, content)
     return ArrayRef(key, values.shape, values.dtype.name, xxhash.xxh3_64_hexdigest(content), True)
 

@@ -165,12 +165,12 @@ class Store:
         numbers = self.numbers(log)
         return self.read(f"{log}/{numbers[-1]:08}.json", kind) if numbers else None
 
-    def write_bytes(self, key: str, content: bytes | bytearray) -> None:
-        """For scratch data. Its checksums are the caller's to keep."""
+    def write_bytes(self, key: str, content: bytes | bytearray | memoryview) -> None:
+        """Under a key that nobody reads yet. Checksums and syncing are the caller's."""
         with self.naming_failures("write", key):
             if self.is_local:
                 os.makedirs(os.path.dirname(self.path(key)), exist_ok=True)
-            self.fs.pipe_file(self.path(key), bytes(content))
+            self.fs.pipe_file(self.path(key), content if self.is_local else bytes(content))
 
     def read_bytes(self, key: str, start: int | None = None, stop: int | None = None) -> bytes:
         with self.naming_failures("read", key):
@@ -224,7 +224,7 @@ class Store:
         self.discard_all_but(prefix, {"manifest.json", *folders, *names})
 
     def sync_array(self, key: str) -> None:
-        """Make what Zarr wrote survive a power cut; it never calls fsync."""
+        """Make an array's files survive a power cut."""
         if self.is_local and not key.startswith(_FLEETING):
             with self.naming_failures("write", key):
                 for path in Path(self.path(key)).iterdir():

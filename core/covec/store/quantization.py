@@ -64,7 +64,7 @@ class QuantizedCodec(ArrayBytesCodec):
             return input_byte_length // 2
         return input_byte_length // 4 + 4 * chunk_spec.shape[0]
 
-    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+    def _encode_sync(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         rows = chunk_data.as_numpy_array()
         if self.dtype == "float16":
             content = rows.astype("<f2").tobytes()
@@ -73,7 +73,7 @@ class QuantizedCodec(ArrayBytesCodec):
             content = scales.astype("<f4").tobytes() + codes.tobytes()
         return chunk_spec.prototype.buffer.from_bytes(content)
 
-    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+    def _decode_sync(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
         content, shape = chunk_data.to_bytes(), chunk_spec.shape
         if self.dtype == "float16":
             rows = np.frombuffer(content, "<f2").reshape(shape).astype(np.float32)
