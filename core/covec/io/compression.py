@@ -10,6 +10,8 @@ import zlib
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -18,7 +20,15 @@ else:
 ZIP = ".zip"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ZIP)
 # What a decompressor raises for content that is cut short, or is not of its kind.
-DAMAGE_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError)
+DAMAGE_ERRORS: tuple[type[Exception], ...] = (
+    EOFError,
+    OSError,
+    lzma.LZMAError,
+    zlib.error,
+    isal_zlib.error,
+    zipfile.BadZipFile,
+    zstd.ZstdError,
+)
 
 
 def compression_of(file_name: str) -> str | None:
@@ -33,9 +43,7 @@ def decompressing(stream: IO[bytes], compression: str) -> Any:
         # `zstd --long=31` needs a window of 2 GB, which decoders allow only when asked.
         limit = zstd.DecompressionParameter.window_log_max
         return zstd.ZstdFile(stream, options={limit: limit.bounds()[1]})
-    import pyarrow as pa  # which inflates faster than the gzip module
-
-    return pa.CompressedInputStream(pa.PythonFile(stream, "r"), "gzip")
+    return igzip.open(stream)  # four times as fast as the gzip module
 
 
 def compressing(stream: IO[bytes], compression: str) -> Any:

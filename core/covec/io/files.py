@@ -1,6 +1,7 @@
 """An open file as bytes, text or lines, with the place of whatever is wrong in it."""
 
 import codecs
+import gzip
 import io
 import os
 import posixpath
@@ -233,7 +234,8 @@ class InputFile:
 
 def is_failure_to_read(error: Exception) -> bool:
     """Whether the system or the network failed. Parsers raise a bare OSError for a bad file."""
-    return isinstance(error, OSError) and bool(error.errno or type(error) is not OSError)
+    is_bad_file = type(error) in (OSError, gzip.BadGzipFile)
+    return isinstance(error, OSError) and bool(error.errno or not is_bad_file)
 
 
 @contextmanager
