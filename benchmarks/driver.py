@@ -33,12 +33,13 @@ def drive(corpus, store, scheduler, budget, layout):
 
     submit, submitted, layout = tasks.Runner._submit, Counter(), simulated.Layout(*layout)
 
-    def simulate(runner, function, call, home):
-        real, *arguments = call[1:] if function is tasks._once else (function, *call)
-        submitted[real.__name__] += 1
-        if stand_in := simulated.TASKS.get(real.__name__):
-            function, call = stand_in, (layout, *arguments)
-        return submit(runner, function, call, home)
+    def simulate(runner, function, calls, home):
+        is_once = function is tasks._once
+        name = (calls[0][1] if is_once else function).__name__
+        submitted[name] += 1
+        if stand_in := simulated.TASKS.get(name):
+            function, calls = stand_in, [(layout, *call[2 * is_once :]) for call in calls]
+        return submit(runner, function, calls, home)
 
     with (
         patch.object(tasks.Runner, "_submit", simulate),

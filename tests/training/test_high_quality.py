@@ -68,7 +68,7 @@ def test_the_factors_are_the_optimum_for_both_sides_of_a_word(high):
 def test_bands_and_caches_leave_the_fit_as_it_is(client, tmp_path, monkeypatch, small_blocks):
     text, options = list(topical_lines(200)), {"client": client, "quality": "high", "sweeps": 2}
     train(text, store=tmp_path / "ample", **options, **PLAIN)
-    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 0))
+    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 0, 0))
     train(text, store=tmp_path / "tight", **options, **PLAIN)
     assert bits(tmp_path / "tight") == bits(tmp_path / "ample")
     version = open_target(tmp_path / "tight")

@@ -1,12 +1,15 @@
 """Each call of `adding` is as a new process: it knows only what the cache's folder holds."""
 
 import errno
+import json
+import subprocess
+import sys
 
 import pytest
 from numba.core import config
 from numba.core.caching import IndexDataCacheFile
 
-from covec.train.compiling import kernel
+from covec.train.compiling import awaits_caching, kernel
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +58,36 @@ def test_a_file_that_was_cut_short_is_compiled_again(folder, suffix):
     [path] = folder.rglob(f"*.{suffix}")
     path.write_bytes(path.read_bytes()[:40])
     assert adding(1)(10) == 11
+
+
+def test_a_kernel_awaits_caching_until_it_is_first_compiled():
+    assert awaits_caching(adding(1))
+    adding(1)(10)
+    assert not awaits_caching(adding(1))
+
+
+COMPILED_AFTERWARDS = """
+import gc, json, sys
+from numba.core.dispatcher import Dispatcher
+from covec.train import train
+from covec.train.job.precompiling import compile_later_kernels
+from covec.train.solver import schedule
+
+def variants():
+    kernels = (each for each in gc.get_objects() if type(each).__base__ is Dispatcher)
+    return {(k.py_func.__module__, k.py_func.__name__, str(s)) for k in kernels for s in k.overloads}
+
+compile_later_kernels(8)
+before = variants()
+train(sys.argv[1], store="small", dim=8)
+schedule.LARGE_CELLS = 0
+train(sys.argv[1], store="large", dim=8)
+print(json.dumps(sorted({module.rpartition(".")[2] for module, *_ in variants() - before
+                         if module.startswith("covec")})))
+"""
+
+
+def test_precompiling_leaves_a_job_only_its_first_kernels(tmp_path, text):
+    command = sys.executable, "-c", COMPILED_AFTERWARDS, text
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert json.loads(printed) == ["splitting_kernels", "word_table"]

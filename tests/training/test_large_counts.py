@@ -167,7 +167,7 @@ def test_memory_and_interruptions_change_no_bit(
     monkeypatch.setattr(bands, "_MOST_TASKS", 3)  # so that a task has several bands
     options = OPTIONS | {"client": client, "quality": quality}
     train(text, store=tmp_path / "ample", **options)
-    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 50_000))
+    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 50_000, 50_000))
     advance, stops = sweeps._advance, [(True, 3), (False, 0), (False, 1)]
 
     def stop_in_turn(runner, own, partitions, state, folder):

@@ -9,6 +9,7 @@ from covec.store.counts import open_counts
 from covec.store.files import Store
 from covec.store.tokens import pieces_of
 from covec.train import count
+from covec.train.counting.unpacking import unpacked
 
 # Distances on both sides of what one and two bytes hold.
 COLUMNS = st.sampled_from([0, 1, 255, 256, 257, 65_535, 65_536, 65_791, 2**31 - 1])
@@ -23,14 +24,19 @@ def test_any_cells_come_back_as_they_were(dtype, rows, distinct):
     columns = np.array([column for row in rows for column in sorted(row)], np.int32)
     values = np.random.default_rng(len(columns)).integers(distinct, size=len(columns))
     cells = Cells(np.cumsum([0, *map(len, rows)]), columns, (values * 0.3).astype(dtype))
-    for found, given_array in zip(unpack(pack(cells), dtype), cells, strict=True):
-        np.testing.assert_array_equal(found, given_array, strict=True)
+    for read in unpack, unpacked:
+        for found, given_array in zip(read(pack(cells), dtype), cells, strict=True):
+            np.testing.assert_array_equal(found, given_array, strict=True)
+    head = unpacked(pack(cells), dtype, width=256)
+    assert np.diff(head.indptr).tolist() == [sum(column < 256 for column in row) for row in rows]
+    np.testing.assert_array_equal(head.columns, columns[columns < 256])
+    np.testing.assert_array_equal(head.values, cells.values[columns < 256])
 
 
 def test_values_that_the_sample_misses_come_back_too():
     values = np.random.default_rng(0).zipf(1.3, 300_000).astype(np.float32)
     cells = Cells(np.array([0, len(values)]), np.arange(len(values), dtype=np.int32), values)
-    np.testing.assert_array_equal(unpack(pack(cells), np.float32).values, values)
+    np.testing.assert_equal(tuple(unpack(pack(cells), np.float32)), tuple(cells))
 
 
 def test_counts_and_tokens_take_under_half_their_plain_size(client, store):

@@ -123,7 +123,7 @@ def test_memory_decides_only_what_is_cached(client, tmp_path, monkeypatch, small
     lines = list(topical_lines(500, words=1500))
     options = {"client": client, "dim": 8, "min_count": 1, "sweeps": 2}
     assert len(train(lines, store=tmp_path / "ample", **options)) > 1024  # two windows
-    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 0))
+    monkeypatch.setattr(Budget, "fitting_cache", lambda *_: Allowance(False, 0, 0))
     train(lines, store=tmp_path / "mapped", **options)
     assert bits(tmp_path / "mapped") == bits(tmp_path / "ample")
     train(lines, store=tmp_path / "other", seed=1, **options)

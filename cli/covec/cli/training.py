@@ -29,8 +29,10 @@ def _load_training() -> None:
 
 
 def _run(command: str, corpus: tuple[str, ...], store: str, as_json: bool, **options: Any) -> None:
+    from covec.io.allocator import keep_freed_memory, share_heaps
+
+    share_heaps()
     _load_training()
-    from covec.io.allocator import keep_freed_memory
     from covec.train import Files
     from covec.train.api import start
 

@@ -1,11 +1,13 @@
 """Adjustments to glibc's malloc, which by itself keeps much of what large arrays leave."""
 
 import ctypes
+import os
 import platform
 from functools import partial
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_THREADS_A_HEAP = 4
 
 
 def keep_freed_memory(*, heap_mb: int = 128, block_mb: int = 32) -> None:
@@ -22,6 +24,12 @@ def keep_freed_memory(*, heap_mb: int = 128, block_mb: int = 32) -> None:
 
 # For a server or a worker, which lives long and should stay small.
 keep_some_freed_memory = partial(keep_freed_memory, heap_mb=24, block_mb=5)
+
+
+def share_heaps() -> None:
+    """Let what one thread has freed serve the next. Call it before any thread starts."""
+    if _GLIBC:
+        _GLIBC.mallopt(_ARENA_MAX, max(len(os.sched_getaffinity(0)) // _THREADS_A_HEAP, 1))
 
 
 def return_freed_memory() -> None:

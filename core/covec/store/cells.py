@@ -4,7 +4,7 @@ A column is kept as its distance from the one before it, and a value as its plac
 commonest. Each takes one byte. A zero there says that the next entry of a wider list has it.
 
     header   uint32 (6,)   the lengths of the lists below; the last two have one length
-    table    (256,)        of the values' type, whose first entry is unused
+    table    (256,)        of the values' type, whose first entry is zero
     others                 the values that the table lacks
     lengths  uint32        the cells of each row
     far      uint32        distances modulo 2³², for each zero in `middle`
@@ -69,20 +69,15 @@ def _slots(values: NDArray[Any]) -> NDArray[np.intp]:
     return mixed.view(np.int64)
 
 
-def _coded(values: NDArray[Any]) -> tuple[NDArray[Any], Packed]:
-    """A table of common values, and each value's place in it or else zero."""
+def _value_table(values: NDArray[Any]) -> tuple[NDArray[Any], Packed]:
+    """A table of common values, and by slot the place in it of one of them, or else zero."""
     distinct, times = np.unique(values[:: len(values) // _SAMPLED_VALUES + 1], return_counts=True)
     common = distinct[np.argsort(-times, kind="stable")[:255]]
     table, by_slot = np.zeros(256, values.dtype), np.zeros(1 << _SLOT_BITS, np.uint8)
     table[1 : len(common) + 1] = common
     slots, commonest = np.unique(_slots(common), return_index=True)
     by_slot[slots] = commonest + 1
-    codes = np.empty(len(values), np.uint8)
-    for at in range(0, len(values), _CELLS_AT_ONCE):
-        some = values[at : at + _CELLS_AT_ONCE]
-        found = by_slot.take(_slots(some), mode="wrap")
-        np.multiply(found, table.take(found, mode="wrap") == some, out=codes[at : at + len(some)])
-    return table, codes
+    return table, by_slot
 
 
 def _types(value_type: DTypeLike) -> list[np.dtype[Any]]:
@@ -92,24 +87,37 @@ def _types(value_type: DTypeLike) -> list[np.dtype[Any]]:
 
 def pack(cells: Cells) -> Packed:
     columns = cells.columns.astype(np.int32, copy=False).view(np.uint32)
-    distances = np.empty_like(columns)
-    distances[:1] = columns[:1]
-    np.subtract(columns[1:], columns[:-1], out=distances[1:])
-    near, rest = _narrowed(distances, np.uint8)
-    middle, far = _narrowed(rest, np.uint16)
-    table, codes = _coded(cells.values)
-    others = cells.values.take(np.flatnonzero(codes == 0))
-    lists = table, others, np.diff(cells.indptr), far, middle, near, codes
-    header = np.array([len(each) for each in lists[:-1]], "<u4")
-    typed = map(np.ascontiguousarray, lists, _types(table.dtype))
+    table, by_slot = _value_table(cells.values)
+    others, far, middle, near, codes = [], [], [], [], []
+    for at in range(0, len(columns) or 1, _CELLS_AT_ONCE):
+        own, values = columns[at : at + _CELLS_AT_ONCE], cells.values[at : at + _CELLS_AT_ONCE]
+        before = columns[at - 1] if at else np.uint32(0)
+        shortest, rest = _narrowed(np.diff(own, prepend=before), np.uint8)
+        longer, longest = _narrowed(rest, np.uint16)
+        code = by_slot.take(_slots(values), mode="wrap")
+        code *= table.take(code, mode="wrap") == values
+        others.append(values.take(np.flatnonzero(code == 0)))
+        far.append(longest)
+        middle.append(longer)
+        near.append(shortest)
+        codes.append(code)
+    lists = [table], others, [np.diff(cells.indptr)], far, middle, near, codes
+    header = np.array([sum(map(len, parts)) for parts in lists[:-1]], "<u4")
+    kinds = zip(lists, _types(table.dtype), strict=True)
+    typed = [np.asarray(part, kind) for parts, kind in kinds for part in parts]
     return np.concatenate([each.view(np.uint8) for each in (header, *typed)])
 
 
-def unpack(packed: Packed, value_type: DTypeLike) -> Cells:
+def packed_lists(packed: Packed, value_type: DTypeLike) -> list[NDArray[Any]]:
+    """Views of the lists that follow the header."""
     sizes, start, lists = packed[:24].view("<u4").tolist(), 24, []
     for size, dtype in zip([*sizes, sizes[-1]], _types(value_type), strict=True):
         lists.append(packed[start : (start := start + size * dtype.itemsize)].view(dtype))
-    table, others, lengths, far, middle, near, codes = lists
+    return lists
+
+
+def unpack(packed: Packed, value_type: DTypeLike) -> Cells:
+    table, others, lengths, far, middle, near, codes = packed_lists(packed, value_type)
     columns = _widened(near, _widened(middle, far))
     np.cumsum(columns, out=columns)
     values = np.empty(len(codes), value_type)

@@ -6,11 +6,12 @@ tokeniser, so that stays the one definition of a token.
 """
 
 import io
+import operator
 import string
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, compress, groupby, islice
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ from covec.text.splitters import Splitter
 from covec.text.tokenizer import LINE_END, MAX_TOKEN_LENGTH, Tokenizer
 
 Row = str | list[str] | None  # text, ready tokens, or a null
+Step = Callable[[], TokenBlock]  # no step depends on another
 
 BLOCK_LENGTH = 1 << 20  # characters
 _LEAST_JUDGED = 1000
@@ -67,6 +69,7 @@ class Loops(NamedTuple):
 
     pretokens: Callable[[str, bytes, str], tuple[Ids, pa.Array]]
     expand: Callable[[Ids, Ids, Ids], Ids]
+    run: Callable[[Iterable[Step]], Iterator[TokenBlock]] = partial(map, operator.call)
 
 
 PLAIN_LOOPS = Loops(_pretokens, _expand)
@@ -84,6 +87,12 @@ def split_text(
 
     With `keeps_segmented`, a text whose words have spaces between them already is cut no further.
     """
+    return loops.run(_text_steps(texts, tokenizer, loops, ends_line, keeps_segmented))
+
+
+def _text_steps(
+    texts: Iterable[str], tokenizer: Tokenizer, loops: Loops, ends_line: bool, keeps_segmented: bool
+) -> Iterator[Step]:
     held, last, reader = "", "\n", tokenizer
     for number, text in enumerate(filter(None, texts)):
         text, last = held + text, text[-1]
@@ -93,23 +102,29 @@ def split_text(
         unfinished = tokenizer.splitter.unfinished(text)
         held = text[unfinished]
         if unfinished.start:
-            yield _split(text[: unfinished.start], reader, loops)
+            yield partial(_split, text[: unfinished.start], reader, loops)
     if ends_line and last != "\n":
         held += "\n"
     if held:
-        yield _split(held, reader, loops)
+        yield partial(_split, held, reader, loops)
 
 
 def split_rows(rows: Iterable[Row], tokenizer: Tokenizer, loops: Loops) -> Iterator[TokenBlock]:
     """The tokens of a corpus's rows. Each but a null ends a line."""
+    return loops.run(_row_steps(rows, tokenizer, loops))
+
+
+def _row_steps(rows: Iterable[Row], tokenizer: Tokenizer, loops: Loops) -> Iterator[Step]:
     for batch in _batches(rows):
         if nulls := batch.count(None):
-            yield empty_block(nulls)
+            yield partial(empty_block, nulls)
         present = (row for row in batch if row is not None)
         for is_text, alike in groupby(present, key=lambda row: isinstance(row, str)):
             if is_text:
                 lines = _as_lines(map(str, alike))
-                yield from split_text(lines, tokenizer, loops, ends_line=True, keeps_segmented=True)
+                yield from _text_steps(
+                    lines, tokenizer, loops, ends_line=True, keeps_segmented=True
+                )
             else:
                 yield from _ready_tokens(alike, tokenizer)
 
@@ -138,11 +153,15 @@ def _as_lines(rows: Iterable[str]) -> Iterator[str]:
                 yield newlines.decode("\n")
 
 
-def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterator[TokenBlock]:
+def _ready_tokens(rows: Iterable[Iterable[str]], tokenizer: Tokenizer) -> Iterator[Step]:
     tokens = chain.from_iterable(chain(filter(None, row), [""]) for row in rows)  # "" ends a line
     while batch := list(islice(tokens, BLOCK_LENGTH // 4)):
-        block = _numbered_block(batch, tokenizer)
-        yield replace(block, ready=int(np.count_nonzero(block.ids != LINE_END)))
+        yield partial(_ready_block, batch, tokenizer)
+
+
+def _ready_block(tokens: list[str], tokenizer: Tokenizer) -> TokenBlock:
+    block = _numbered_block(tokens, tokenizer)
+    return replace(block, ready=int(np.count_nonzero(block.ids != LINE_END)))
 
 
 def _numbered_block(tokens: list[str], tokenizer: Tokenizer) -> TokenBlock:

@@ -5,14 +5,17 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import xxhash
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from covec.train import alignment
 
@@ -20,6 +23,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not "nnan" or "ninf": they would let a NaN pass for a number.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, and it takes time to compile
+
+
+def _hash(value: object) -> str:
+    return xxhash.xxh3_64_hexdigest(repr(value).encode())
 
 
 class _FilePerKey:
@@ -30,11 +38,14 @@ class _FilePerKey:
     """
 
     def __init__(self, folder: str, name: str, source_stamp: object) -> None:
-        self._folder, self._name, self._stamp = folder, name, source_stamp
+        self._folder, self._stamp = folder, source_stamp
+        self._name = f"{name}-{_hash((source_stamp, numba.__version__))}"
 
     def _file(self, key: object) -> IndexDataCacheFile:
-        name = xxhash.xxh3_64_hexdigest(repr((key, self._stamp, numba.__version__)).encode())
-        return IndexDataCacheFile(self._folder, f"{self._name}-{name}", self._stamp)
+        return IndexDataCacheFile(self._folder, f"{self._name}-{_hash(key)}", self._stamp)
+
+    def is_empty(self) -> bool:
+        return not any(Path(self._folder).glob(f"{self._name}-*.nbi"))
 
     def load(self, key: object) -> Any:
         return self._file(key).load(key)
@@ -64,8 +75,7 @@ class _KernelCache(FunctionCache):
 @functools.cache
 def _shared_source_digest() -> str:
     """Of the files that every kernel builds on. numba only watches a kernel's own."""
-    sources = (inspect.getsource(module) for module in (alignment, sys.modules[__name__]))
-    return xxhash.xxh3_64_hexdigest("".join(sources).encode())
+    return _hash([inspect.getsource(module) for module in (alignment, sys.modules[__name__])])
 
 
 def kernel(function: Function) -> Function:
@@ -73,6 +83,17 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # no cache folder is writable
         compiled._cache = _KernelCache(function)
     return compiled
+
+
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel has a cache, and nothing in it yet."""
+    cache = getattr(compiled, "_cache", None)
+    return isinstance(cache, _KernelCache) and cache._cache_file.is_empty()
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """A view, as numba would compile a kernel for both kinds of array."""
+    return np.frombuffer(values.data.toreadonly(), values.dtype)
 
 
 @intrinsic

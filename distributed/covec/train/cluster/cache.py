@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from covec.io.allocator import return_freed_memory
+from covec.train.cluster.threads import using_threads, worker_threads
 
 Value = TypeVar("Value")
 
@@ -19,11 +20,12 @@ class WorkerCache:
         self._kept_bytes = 0
 
     def latest(self, slot: str, key: Hashable, load: Callable[[], Value]) -> Value:
-        """The slot's one value. It is loaded once, however many threads ask."""
+        """The slot's one value. It is loaded once, on the cores of the threads that wait for it."""
         with self._lock:
             if slot not in self._slots or self._slots[slot][0] != key:
                 self._slots.pop(slot, None)  # before loading, so that both are not held
-                self._slots[slot] = key, load()
+                with using_threads(worker_threads()):
+                    self._slots[slot] = key, load()
             return self._slots[slot][1]
 
     def kept(self, key: Hashable, load: Callable[[], Value], allowance: int) -> Value:

@@ -25,6 +25,8 @@ _WAIT_SECONDS = 60
 _GROWING_SECONDS = 600  # an autoscaler may have to start a machine
 _UNLIMITED_THREAD_BYTES = 2_000_000_000  # assumed of a worker that has no limit
 _NO_CHOSEN_LIMIT = "covec-guest"  # a resource that marks local workers without --memory-limit
+# Each wake-up for Dask's own diagnostics takes the GIL from the tasks.
+_QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +56,9 @@ class Cluster(Placing):
                         f"the local workers did not start ({error}); a script that asks for "
                         "`workers` must train under `if __name__ == '__main__':`"
                     ) from None
-                client = stack.enter_context(Client(cluster, set_as_default=False))
+                client = stack.enter_context(
+                    Client(cluster, set_as_default=False, direct_to_workers=True)
+                )
             elif client is None:
                 client = stack.enter_context(self._remote())
             with naming_outages(client):
@@ -74,9 +78,8 @@ class Cluster(Placing):
     def _local(self) -> Iterator[LocalCluster]:
         # Threads start at once and share one cache, but only a process can be held to a limit.
         processes = self.workers is not None or self.memory_limit is not None
-        quiet = {"distributed.worker.profile.enabled": False}
         with (
-            dask.config.set(quiet),
+            dask.config.set(_QUIET),
             LocalCluster(
                 processes=processes,
                 n_workers=(self.workers or CPU_COUNT) if processes else 1,

@@ -15,6 +15,8 @@ WINDOW_BYTES = 32 << 20  # of the fixed factor that a task maps at once
 _USABLE_SHARE = 0.78  # Dask pauses a worker at 80% of its limit
 _PROCESS = 290 * MB  # Python with Dask, numba, Arrow and Zarr loaded
 _READING = 150 * MB
+_READING_THREAD = 100 * MB  # each further one in a task, with the pieces that wait for it
+_MOST_READING_THREADS = 8  # as many as the one that decompresses can feed
 _DICTIONARY_ENTRY = 160  # a word and its number in a Python dict
 _TABLE_WORD = 64  # a word in a `WordTable`, as that is built
 _MERGED_WORD = 128  # with its counts too, in arrays that grow
@@ -26,7 +28,7 @@ _LEAST_TOKENS = 4_500_000  # a task takes whole pieces
 _MERGING_BYTES = 16 * MB, 256 * MB  # the least and the most of runs that a task holds
 # Without a chosen limit the store is mostly on the local disk, where the system caches it anyway.
 _GUEST_CELL_BYTES = 150 * MB
-_GUEST_COUNTING_SHARE = 1 / 8
+_GUEST_SHARE = 1 / 8  # of the memory, for what would otherwise be computed again and again
 
 
 class Allowance(NamedTuple):
@@ -34,6 +36,7 @@ class Allowance(NamedTuple):
 
     holds_fixed: bool  # whether the fixed factor stays in memory
     cells: int  # bytes
+    head_cells: int  # likewise, while the head is fitted
 
 
 def fixed_width(dim: int, is_bfloat16: bool) -> int:
@@ -65,6 +68,9 @@ class Budget:
             )
         return spare
 
+    def _within_share(self, spare: int) -> int:
+        return min(spare, int(self.limit * _GUEST_SHARE)) if self.is_guest else spare
+
     def check_least(self) -> None:
         self.spare("training", 0, _READING)
 
@@ -72,6 +78,11 @@ class Budget:
         """A detached driver checks on a worker, with two versions' raw and unit vectors."""
         needed = 2 * words * (2 * 4 * dim + _DICTIONARY_ENTRY) + 100 * MB
         self.spare("--check or --max-drift in a detached job", needed, 0)
+
+    def reading_threads(self, share: float) -> int:
+        """For a task that has this share of the text."""
+        room = self.spare("reading text", 0, _READING) // self.threads // _READING_THREAD
+        return max(1, min(round(share * self.cluster_threads), 1 + room, _MOST_READING_THREADS))
 
     def dictionary_entries(self) -> int:
         """How many words a task may merge."""
@@ -88,9 +99,7 @@ class Budget:
         """How many tokens a task may count: it holds each one's id and position."""
         per_task = min(BLOCK_CELLS, words**2) * _COUNTING_CELL + 40 * words + 8 * _LEAST_TOKENS
         spare = self.spare(f"counting {words:,} words", words * _TABLE_WORD, per_task)
-        if self.is_guest:
-            spare = min(spare, int(self.limit * _GUEST_COUNTING_SHARE))
-        return _LEAST_TOKENS + spare // self.threads // 8
+        return _LEAST_TOKENS + self._within_share(spare) // self.threads // 8
 
     def merging_bytes(self) -> int:
         """How much of the runs a task may hold, packed."""
@@ -119,4 +128,5 @@ class Budget:
         spare = self.spare(stage, 48 * words, per_task)
         fixed = fixed_bytes(words * (1 + is_sided), settings.dim, is_bfloat16)
         cells = spare - fixed if fixed <= spare else spare
-        return Allowance(fixed <= spare, min(cells, _GUEST_CELL_BYTES) if self.is_guest else cells)
+        usual = min(cells, _GUEST_CELL_BYTES) if self.is_guest else cells
+        return Allowance(fixed <= spare, usual, self._within_share(cells))

@@ -1,5 +1,6 @@
 """How a job's driver runs tasks on the cluster."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -14,7 +15,7 @@ from typing import Any, TypeVar, get_type_hints
 from distributed import Client, Future
 from threadpoolctl import ThreadpoolController
 
-from covec.contract.errors import RetryableError
+from covec.contract.errors import DamagedStoreError, RetryableError
 from covec.io.allocator import keep_some_freed_memory
 from covec.store.files import Store
 from covec.store.records import digest
@@ -25,6 +26,7 @@ from covec.train.cluster.progress import Progress
 Result = TypeVar("Result")
 Item = TypeVar("Item")
 
+_MOST_GROUPED = 8  # progress shows, and cancelling takes effect, between groups
 _PATIENCE_SECONDS = 2  # before asking after the workers
 _WORKERLESS_SECONDS = 600  # long enough for an autoscaler to replace them
 
@@ -50,9 +52,18 @@ def _prepare_process() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _call(function: Callable[..., Result], store: Store, packed: Callable[[], Any]) -> Result:
+def _call(function: Callable[..., Result], store: Store, packed: Callable[[], Any]) -> list[Result]:
     _prepare_process().limit(limits=1, user_api="blas")  # threads would reorder BLAS's sums
-    return function(store, *packed())
+    return [function(store, *call) for call in packed()]
+
+
+def _shrinking_groups(calls: Sequence[tuple], threads: int) -> Iterator[Sequence[tuple]]:
+    """Dask spends milliseconds on each task. The last are single calls, so threads end together."""
+    start = 0
+    while start < len(calls):
+        size = min(max((len(calls) - start) // (2 * threads), 1), _MOST_GROUPED)
+        for _ in range(min(threads, len(calls) - start)):
+            yield calls[start : (start := start + size)]
 
 
 def _once(store: Store, receipts: str, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -75,21 +86,31 @@ class Runner:
     ) -> Iterator[Result]:
         """`function(store, *call)` for each call, with results in the calls' order.
 
-        A `sticky` call prefers the worker that had its place last time, and so its cache.
+        `sticky` calls are short and repeated. They go in groups, and each prefers the worker
+        that had its place last time, and so its cache.
         """
         futures: deque[Future] = deque()
         try:
             workers = sorted(self.client.nthreads().items()) if sticky else []
             homes = itertools.cycle([name for name, threads in workers for _ in range(threads)])
-            waiting = iter(calls)
+            threads = self.budget.cluster_threads
+            waiting = _shrinking_groups(calls, threads) if sticky else iter(zip(calls))
             # Results wait in memory for their turn, so only so many are asked for at once.
-            room = max(128, 8 * self.budget.cluster_threads)
-            for _ in calls:
-                for call in itertools.islice(waiting, room - len(futures)):
-                    futures.append(self._submit(function, call, next(homes, None)))
-                result = self._result(futures.popleft())
-                self.progress.advance()
-                yield result
+            room = max(128, 8 * threads) // (_MOST_GROUPED // 2 if sticky else 1)
+            while True:
+                for group in itertools.islice(waiting, room - len(futures)):
+                    futures.append(self._submit(function, group, next(homes, None)))
+                if not futures:
+                    return
+                for result in self._result(futures.popleft()):
+                    self.progress.advance()
+                    yield result
+        except DamagedStoreError:
+            # The driver will clear the scratch space, and no task may write there after that.
+            for future in futures:
+                with contextlib.suppress(DamagedStoreError):
+                    self._result(future)
+            raise
         finally:
             for future in futures:
                 future.release()
@@ -104,10 +125,12 @@ class Runner:
     def run_once(self, function: Callable[..., Result], calls: Sequence[tuple]) -> list[Result]:
         return list(self.each_once(function, calls))
 
-    def _submit(self, function: Callable[..., Any], call: tuple, home: str | None) -> Future:
+    def _submit(
+        self, function: Callable[..., Any], calls: Sequence[tuple], home: str | None
+    ) -> Future:
         placement = {"workers": [home], "allow_other_workers": True} if home else {}
         # Packed, or Dask would search every list and dict in the arguments for tasks.
-        packed = functools.partial(tuple, call)
+        packed = functools.partial(tuple, calls)
         return self.client.submit(_call, function, self.store, packed, pure=False, **placement)
 
     def _revive_workers(self) -> bool:

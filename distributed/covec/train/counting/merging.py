@@ -12,13 +12,14 @@ import numpy as np
 
 from covec.contract.errors import BadInputError
 from covec.store.arrays import ArrayRef, read_array, write_array
-from covec.store.cells import Cells, Packed, unpack
+from covec.store.cells import Cells, Packed
 from covec.store.counts import BLOCK_CELLS, Block, block_writer
 from covec.store.files import Store, unique_name
 from covec.store.records import digest
 from covec.train.cluster.tasks import Runner, batched
-from covec.train.counting.pair_kernels import add_rows
+from covec.train.counting.pair_kernels import add_rows, to_counts
 from covec.train.counting.runs import Run
+from covec.train.counting.unpacking import unpacked
 
 SCALE = 1 << 28
 _TASKS_PER_THREAD = 4
@@ -44,11 +45,9 @@ def write_finished(
     writes: list[Future[Block]] = []
     with ThreadPoolExecutor(1) as writer:  # waits for the disk while the next block is counted
         for number, (indptr, columns, exact) in counted:
-            values = exact.astype(np.float32)
-            values *= np.float32(1 / SCALE)
-            filled = np.flatnonzero(np.diff(indptr))
-            sums.append(np.zeros(len(indptr) - 1))
-            sums[-1][filled] = np.add.reduceat(values, indptr[filled], dtype=np.float64)
+            values = np.empty(len(exact), np.float32)
+            sums.append(np.empty(len(indptr) - 1))
+            to_counts(indptr, exact, np.float32(1 / SCALE), values, sums[-1])
             cells = Cells(indptr, columns, values)
             write = block_writer(store, f"{prefix}/{number}", int(starts[number]), cells)
             if writes:
@@ -89,7 +88,7 @@ def _total(packed: Iterable[Packed], rows: int, size: int) -> Cells:
     for each in packed:
         if waiting > BLOCK_CELLS // 2:
             parts, waiting = [_added(parts, rows, size)], 0
-        parts.append(unpack(each, np.int64))
+        parts.append(unpacked(each, np.int64))
         waiting += len(parts[-1].columns) + rows
     return _added(parts, rows, size)
 

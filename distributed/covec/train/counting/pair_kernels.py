@@ -11,21 +11,21 @@ Totals = NDArray[np.int64]
 
 
 @kernel
-def tally(tokens: Ids, frequencies: Totals) -> None:
-    for token in tokens:
-        if token >= 0:
-            frequencies[token] += 1
-
-
-@kernel
-def group_positions(tokens: Ids, start: int, stop: int, starts: Totals, positions: Ids) -> None:
-    """Fill positions[starts[w]:starts[w + 1]] with the places of each word w that has room."""
-    cursors = starts[:-1].copy()
+def _scatter(tokens: Ids, start: int, stop: int, cursors: Ids, positions: Ids) -> None:
+    spare = len(positions) - 1
     for position in range(start, stop):
-        word = tokens[position]
-        if word >= 0 and cursors[word] < starts[word + 1]:
-            positions[cursors[word]] = position
-            cursors[word] += 1
+        cursor = cursors[tokens[position]]
+        positions[np.uint32(cursor)] = position
+        cursors[tokens[position]] = cursor + (cursor != spare)  # a branch would be mispredicted
+
+
+def grouped_positions(tokens: Ids, start: int, stop: int, starts: Totals) -> Ids:
+    """At [starts[w]:starts[w + 1]], the places of each word w that has room there."""
+    positions = np.empty(starts[-1] + 1, np.int32)
+    # Other words, and line ends, which index the last cursor, all go to a spare place.
+    cursors = np.where(np.diff(starts, append=starts[-1]), starts, starts[-1]).astype(np.int32)
+    _scatter(tokens, start, stop, cursors, positions)
+    return positions[:-1]
 
 
 @kernel
@@ -54,6 +54,16 @@ def _emit(sums: Totals, bits: Totals, summary: Totals, columns: Ids, values: Tot
 
 
 @kernel
+def _emit_by_scan(sums: Totals, columns: Ids, values: Totals) -> int:
+    cells = np.uint64(0)
+    for column in range(len(sums)):
+        total, sums[column] = sums[column], 0
+        columns[cells], values[cells] = column, total
+        cells += np.uint64(total != 0)
+    return np.int64(cells)  # type: ignore[return-value]
+
+
+@kernel
 def count_rows(
     tokens: Ids,  # with a line end, or a whole window, on both sides of every position
     positions: Ids,
@@ -61,17 +71,17 @@ def count_rows(
     weights: Totals,  # (2, window) what a context before, or after, adds at each distance
     sums: Totals,  # (V,) zeros, and left so
     indptr: Totals,  # out: (rows + 1,)
-    columns: Ids,  # out
-    values: Totals,  # out
+    columns: Ids,  # out, with a place to spare
+    values: Totals,  # likewise
     scales: NDArray[np.float32] | None = None,  # by token: a pair is multiplied by both of its own
 ) -> None:
-    touched = np.empty(len(sums) + 1, np.uint32)
     bits = np.zeros(len(sums) // 64 + 1, np.int64)
     summary = np.zeros(len(bits) // 64 + 1, np.int64)
     window = weights.shape[1]
     cells = indptr[0] = 0
     for row in range(len(starts) - 1):
-        distinct = 0
+        # With so many pairs, scanning all sums is quicker than marking each.
+        is_dense = 4 * window * (starts[row + 1] - starts[row]) > len(sums)
         for at in range(starts[row], starts[row + 1]):
             position, upcoming = positions[at], positions[min(at + 8, len(positions) - 1)]
             prefetch(tokens, upcoming - window)
@@ -85,16 +95,17 @@ def count_rows(
                     if token < 0:
                         break
                     context = np.uint32(token)
-                    touched[np.uint64(distinct)] = context
-                    distinct += sums[context] == 0
+                    if not is_dense:
+                        _mark(context, bits, summary)
                     added = weights[side, distance]
                     if scales is not None:
                         scale = np.float64(scales[position]) * np.float64(scales[other])
                         added = max(1, np.int64(np.rint(added * scale)))
                     sums[context] += added
-        for column in touched[:distinct]:
-            _mark(column, bits, summary)
-        cells += _emit(sums, bits, summary, columns[cells:], values[cells:])
+        if is_dense:
+            cells += _emit_by_scan(sums, columns[cells:], values[cells:])
+        else:
+            cells += _emit(sums, bits, summary, columns[cells:], values[cells:])
         indptr[row + 1] = cells
 
 
@@ -122,3 +133,19 @@ def add_rows(
         cells += _emit(sums, bits, summary, columns[cells:], values[cells:])
         indptr[row + 1] = cells
     return signs >= 0
+
+
+@kernel
+def to_counts(
+    indptr: Totals,
+    exact: Totals,
+    unit: np.float32,
+    values: NDArray[np.float32],  # out
+    sums: NDArray[np.float64],  # out: of each row's values
+) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            values[at] = np.float32(exact[at]) * unit
+            total += values[at]
+        sums[row] = total

@@ -18,10 +18,12 @@ from covec.store.files import Store
 from covec.store.tokens import LINE_END, MAX_RELATIVE_WEIGHT, Piece, translate
 from covec.train.cluster.cache import cache_of, clear_cache
 from covec.train.cluster.tasks import Runner, batched
+from covec.train.cluster.threads import concurrently
 from covec.train.counting.merging import SCALE, Finished, merge_runs, write_finished
-from covec.train.counting.pair_kernels import count_rows, group_positions, tally
+from covec.train.counting.pair_kernels import count_rows, grouped_positions
 from covec.train.counting.runs import Run, write_run
 from covec.train.counting.vocabulary import word_ids_of
+from covec.train.ingest.splitting_kernels import tally
 
 Reader = Callable[[Piece], NDArray[Any]]
 Assignment = list[int] | None  # the numbers of the blocks that a task counts, or None for all
@@ -82,8 +84,7 @@ def _load(
     left = _margin(group.before, read, window, -1)
     start = stop = len(left)
     values[:start] = left
-    for piece in group.own:
-        own = read(piece)
+    for own in concurrently(partial(read, piece) for piece in group.own):
         values[stop : stop + len(own)] = own
         stop += len(own)
     right = _margin(group.after, read, window, 1)
@@ -169,11 +170,10 @@ def _counted(
     for rows in blocks.values():
         wanted[rows] = frequencies[rows]
     starts = np.concatenate([[0], np.cumsum(wanted)])
-    positions = np.empty(starts[-1], np.int32)
-    group_positions(tokens, first, past, starts, positions)
+    positions = grouped_positions(tokens, first, past, starts)
 
     weights = _fixed_point_weights(matrix.settings, matrix.is_transposed)
-    room = np.add.reduceat(_cell_bounds(wanted, window), edges[:-1]).max()
+    room = np.add.reduceat(_cell_bounds(wanted, window), edges[:-1]).max() + 1
     sums, columns, values = (
         np.zeros_like(wanted),
         np.empty(room, np.int32),

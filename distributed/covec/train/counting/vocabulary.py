@@ -35,7 +35,7 @@ from covec.train.counting.word_table import WordTable, add_at, take_words, with_
 
 _PARTITIONS = 8
 _MOST_ENTRIES = 6_000_000  # in a task; with fewer, splitting costs more than it saves
-_LEAST_ENTRIES = 1_000_000  # in a batch that is cut short to keep threads busy
+_LEAST_ENTRIES = 1_000_000  # in a task that is cut short to keep threads busy
 _ENTRY_BYTES = 16  # a longer word counts as several entries
 
 
@@ -235,7 +235,9 @@ def build_vocabulary(
 ) -> Dictionary:
     """The `words`, most frequent first, and their `frequencies`, written under `folder`."""
     scratch = f"{runner.scratch}/dictionaries"
-    limit = min(runner.budget.dictionary_entries(), _MOST_ENTRIES)
+    # Splitting takes each entry through two tasks, so it gains nothing on fewer than four threads.
+    share = 2 * sum(map(_entries, pieces)) // (runner.budget.cluster_threads // 4 * 4 or 1)
+    limit = min(runner.budget.dictionary_entries(), _MOST_ENTRIES, max(share, _LEAST_ENTRIES))
     if 2 * sum(piece.ready for piece in pieces) > sum(p.ids.length - p.lines for p in pieces):
         pieces = [replace(piece, capitals=None) for piece in pieces]  # ids have no names
     groups = list(_within_limit(runner, scratch, pieces, limit))

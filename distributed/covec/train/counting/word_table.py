@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from covec.text.packed import UNKNOWN, WORD_END, PackedWords, word_starts
 from covec.text.tokenizer import LINE_END
-from covec.train.compiling import kernel, prefetch
+from covec.train.compiling import kernel, prefetch, read_only
 
 Ids = NDArray[np.int32]
 Hashes = NDArray[np.uint32]
@@ -116,7 +116,7 @@ def _take(words: PackedWords, starts: Starts, places: NDArray[np.intp]) -> Packe
 
 
 def take_words(words: PackedWords, starts: Starts, places: NDArray[np.intp]) -> PackedWords:
-    return _take(_read_only(words), starts, places)
+    return _take(read_only(words), starts, places)
 
 
 def with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
@@ -128,14 +128,9 @@ def with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
     return larger
 
 
-def _read_only(words: PackedWords) -> PackedWords:
-    """Or numba would compile each kernel for both kinds of array."""
-    return np.frombuffer(words.data.toreadonly(), np.uint8)
-
-
 def word_hashes(words: PackedWords, starts: Starts, seed: int) -> Hashes:
     """The same on every machine. A `WordTable` has seed 0."""
-    return _hashes(_read_only(words), starts, seed)
+    return _hashes(read_only(words), starts, seed)
 
 
 class WordTable:
@@ -175,5 +170,5 @@ class WordTable:
         return _renumber(ids, np.append(self.find(words), np.int32(LINE_END)))
 
     def _look_up(self, words: PackedWords, starts: Starts, *, adds: bool) -> tuple[Ids, int]:
-        words, table = _read_only(words), (self._slots, self._held, self._starts, self._size)
+        words, table = read_only(words), (self._slots, self._held, self._starts, self._size)
         return _look_up(words, starts, _hashes(words, starts, 0), *table, adds)

@@ -20,7 +20,7 @@ from covec.store.cells import Cells
 from covec.store.counts import cut_rows
 from covec.text.blocks import Ids, renumber
 from covec.text.tokenizer import LINE_END
-from covec.train.counting.pair_kernels import count_rows, group_positions
+from covec.train.counting.pair_kernels import count_rows, grouped_positions
 from covec.train.forecast.sample import Sample
 
 Reals = NDArray[np.float64]
@@ -76,11 +76,10 @@ def count_blocks(ids: Ids, words: int, weights: NDArray[np.int64]) -> Iterator[C
     tokens = renumber(ids, ranks)
     tokens = np.pad(tokens[tokens != _UNKNOWN], 1, constant_values=LINE_END)
     starts = np.append(0, np.cumsum(frequencies[order]))
-    positions, sums = np.empty(starts[-1], np.int32), np.zeros(words, np.int64)
-    group_positions(tokens, 0, len(tokens), starts, positions)
+    positions, sums = grouped_positions(tokens, 0, len(tokens), starts), np.zeros(words, np.int64)
     bounds = np.minimum(words, weights.size * frequencies[order])
     blocks = list(itertools.pairwise(cut_rows(bounds)))
-    room = max(bounds[start:stop].sum() for start, stop in blocks)
+    room = max(bounds[start:stop].sum() for start, stop in blocks) + 1
     columns, values = np.empty(room, np.int32), np.empty(room, np.int64)
     for start, stop in blocks:
         indptr, rows = np.empty(stop - start + 1, np.int64), starts[start : stop + 1]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from covec.text.blocks import Flags, Ids, TokenBlock, merge, renumber, taken
 from covec.text.joining import join_phrases
 from covec.text.tokenizer import MAX_TOKEN_LENGTH, Tokenizer
+from covec.train.cluster.threads import concurrently
+from covec.train.ingest.splitting_kernels import tally
 
 log = logging.getLogger(__name__)
 
@@ -32,30 +35,35 @@ class TokenPiece:
 
 
 def gather(blocks: Iterable[TokenBlock], tokenizer: Tokenizer) -> Iterator[TokenPiece]:
+    batches = _batches(join_phrases(blocks, tokenizer))
+    return concurrently(partial(piece_of, batch, tokenizer) for batch in batches)
+
+
+def _batches(blocks: Iterable[TokenBlock]) -> Iterator[list[TokenBlock]]:
     held: list[TokenBlock] = []
     tokens = word_bytes = 0
-    for block in join_phrases(blocks, tokenizer):
+    for block in blocks:
         if not (len(block.ids) or block.too_long or block.nulls):
             continue
         if tokens >= PIECE_TOKENS or word_bytes >= PIECE_WORD_BYTES or len(held) >= PIECE_BLOCKS:
-            piece, held, tokens, word_bytes = piece_of(held, tokenizer), [], 0, 0
-            yield piece
+            yield held
+            held, tokens, word_bytes = [], 0, 0
         held.append(block)
         tokens += len(block.ids)
         word_bytes += block.words.nbytes
     if held:
-        yield piece_of(held, tokenizer)
+        yield held
 
 
 def piece_of(blocks: list[TokenBlock], tokenizer: Tokenizer) -> TokenPiece:
     block = merge(blocks)
-    ids, words, frequencies = block.ids, block.words, np.zeros(len(block.words) + 1, np.int64)
-    np.add.at(frequencies, ids, 1)  # LINE_END indexes the last entry
-    occurs = frequencies[:-1] > 0
+    ids, words, frequencies = block.ids, block.words, np.zeros(len(block.words), np.int64)
+    tally(ids, frequencies)
+    occurs = frequencies > 0
     if not occurs.all():
         ids, words = renumber(ids, np.cumsum(occurs) - 1), taken(words, np.flatnonzero(occurs))
     capitalised = block.capitalised[occurs] if tokenizer.counts_capitals else None
-    frequencies = frequencies[:-1][occurs]
+    frequencies = frequencies[occurs]
     return TokenPiece(
         ids, words, frequencies, block.too_long, block.nulls, capitalised, block.ready
     )

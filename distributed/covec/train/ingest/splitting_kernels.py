@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from covec.text.blocks import Ids, sliced_strings
 from covec.text.splitting import Loops
+from covec.train.cluster.threads import concurrently
 from covec.train.compiling import kernel
 
 Bytes = NDArray[np.uint8]
@@ -118,15 +119,15 @@ def _pretokens(text: str, table: bytes, separators: str) -> tuple[Ids, pa.Array]
 
 
 @kernel
-def _expand(places: Ids, expansions: Ids, starts: Ids) -> Ids:
+def _expand_unsigned(places: NDArray[np.uint32], expansions: Ids, starts: Ids) -> Ids:
     total = 0
-    for place in places.view(np.uint32):
+    for place in places:
         total += starts[place + 1] - starts[place]
     ids, padded = np.empty(total + 1, np.int32), np.empty(len(expansions) + 1, np.int32)
     for at in range(len(expansions)):
         padded[at] = expansions[at]
     filled = 0
-    for place in places.view(np.uint32):
+    for place in places:
         start, size = starts[place], starts[place + 1] - starts[place]
         ids[filled] = padded[start]  # also for none, to save a branch
         if size > 1:
@@ -136,4 +137,16 @@ def _expand(places: Ids, expansions: Ids, starts: Ids) -> Ids:
     return ids[:total]
 
 
-COMPILED_LOOPS = Loops(_pretokens, _expand)
+def _expand(places: Ids, expansions: Ids, starts: Ids) -> Ids:
+    return _expand_unsigned(places.view(np.uint32), expansions, starts)
+
+
+@kernel
+def tally(ids: Ids, frequencies: NDArray[np.int64]) -> None:
+    """Line ends are left out."""
+    for each in ids:
+        if each >= 0:
+            frequencies[each] += 1
+
+
+COMPILED_LOOPS = Loops(_pretokens, _expand, concurrently)

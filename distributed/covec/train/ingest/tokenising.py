@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, replace
+from functools import partial
 
 from covec.io import notices
 from covec.io.listing import FoundFile, check_unchanged
@@ -17,6 +18,7 @@ from covec.text.blocks import empty_block, to_packed
 from covec.text.tokenizer import Tokenizer
 from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner, batched
+from covec.train.cluster.threads import concurrently, using_threads
 from covec.train.ingest.parts import read_part
 from covec.train.ingest.pieces import TokenPiece, block_of, piece_of, report_skipped
 
@@ -27,27 +29,26 @@ _SHARED_PIECE_BYTES = 4_000_000
 _FILE_OVERHEAD_BYTES = 4_000  # caps the files in a piece
 
 
+def _write_piece(store: Store, tokens_id: str, piece: TokenPiece) -> Tokens:
+    prefix = f"tokens/{tokens_id}/{unique_name()}"
+    tokens = int(piece.frequencies.sum())
+    capitals = None
+    if piece.capitalised is not None:
+        capitals = write_array(store, f"{prefix}/capitals", piece.frequencies * piece.capitalised)
+    stored = Piece(
+        ids=write_array(store, f"{prefix}/ids", piece.ids),
+        words=write_packed_words(store, f"{prefix}/words", to_packed(piece.words)),
+        frequencies=write_array(store, f"{prefix}/frequencies", piece.frequencies),
+        capitals=capitals,
+        lines=len(piece.ids) - tokens,
+        ready=piece.ready,
+    )
+    return Tokens((stored,), tokens, piece.too_long, piece.nulls)
+
+
 @releasing_memory()
 def write_pieces(store: Store, tokens_id: str, pieces: Iterable[TokenPiece]) -> Tokens:
-    written = []
-    for piece in pieces:
-        prefix = f"tokens/{tokens_id}/{unique_name()}"
-        tokens = int(piece.frequencies.sum())
-        capitals = None
-        if piece.capitalised is not None:
-            capitals = write_array(
-                store, f"{prefix}/capitals", piece.frequencies * piece.capitalised
-            )
-        stored = Piece(
-            ids=write_array(store, f"{prefix}/ids", piece.ids),
-            words=write_packed_words(store, f"{prefix}/words", to_packed(piece.words)),
-            frequencies=write_array(store, f"{prefix}/frequencies", piece.frequencies),
-            capitals=capitals,
-            lines=len(piece.ids) - tokens,
-            ready=piece.ready,
-        )
-        written.append(Tokens((stored,), tokens, piece.too_long, piece.nulls))
-    return Tokens.joined(written)
+    return Tokens.joined(concurrently(partial(_write_piece, store, tokens_id, p) for p in pieces))
 
 
 def save_tokens(store: Store, tokens_id: str, parts: Iterable[Tokens]) -> Tokens:
@@ -92,8 +93,9 @@ def _tokenise(
     part: Part,
     reading: Reading,
     tokenizer: Tokenizer,
+    threads: int,
 ) -> Tokens:
-    with notices.collecting() as noticed:
+    with notices.collecting() as noticed, using_threads(threads):
         if len(sources) > 1:
             written = _tokenise_small_files(store, tokens_id, sources, reading, tokenizer)
         else:
@@ -119,8 +121,14 @@ def tokenise(
     store, method = runner.store, [_REVISION, reading, tokenizer]
     bundles = {digest([each, method]): each for each in _bundles(sources)}
     manifests = kept_outlines(store, bundles)
+    size = sum(source.size for source in sources) or 1
+
+    def threads(source: FoundFile, part: Part) -> int:
+        """A file that is read whole, as a compressed one is, gets its share of the cores."""
+        return 1 if part else runner.budget.reading_threads(source.size / size)
+
     calls = [
-        (name, bundle, part, reading, tokenizer)
+        (name, bundle, part, reading, tokenizer, threads(bundle[0], part))
         for name, bundle in bundles.items()
         if name not in manifests
         for part in plan_parts(bundle[0], reading)

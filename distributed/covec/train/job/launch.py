@@ -19,6 +19,7 @@ from covec.store.lease import Lease, live_holder, writing
 from covec.store.versions import current_number
 from covec.train.cluster.connection import Cluster, budget_of, check_workers
 from covec.train.job.driver import drive, drive_detached
+from covec.train.job.precompiling import precompiling
 from covec.train.kinds import kind_of
 from covec.train.request import Request, Submission, find_submission, read_request
 
@@ -142,7 +143,11 @@ def submit(
         resume(earlier, cluster)
         return earlier
     record = JobRecord(store, status.id)
-    with recording_refusal(store, status), _session(record, cluster) as (lease, client):
+    with (
+        recording_refusal(store, status),
+        precompiling(request) if cluster.is_local else contextlib.nullcontext(),
+        _session(record, cluster) as (lease, client),
+    ):
         if stream is not None:
             request = kind_of(request).keep_stream(store, client, stream, request)
         if kind_of(request).changes_nothing(store, request):

@@ -17,6 +17,7 @@ from covec.train.cluster.tasks import batched
 _BAND_CELLS = 3_000_000
 _LEAST_BANDS = 8
 _LEAST_HEAD_BANDS = 4
+_MANY_CELLS, _HEAD_BANDS_OF_MANY = 100_000_000, 48  # such a job is worth a large machine
 _LEAST_BAND_CELLS = 200_000
 _MOST_TASKS = 2048  # each writes an array of the factor, which every worker then reads
 
@@ -91,6 +92,5 @@ def head_partitions(counts: Counts, head: int, least: int) -> Partitions:
         if block.stop <= head:
             rows = block.stop - block.start
             cells.append(min(whole, math.isqrt(least * rows * min(whole, rows * widest))))
-    return _partitions(
-        counts, cells, min(_BAND_CELLS, sum(cells) // _LEAST_HEAD_BANDS + max(cells) // 2)
-    )
+    bands = _LEAST_HEAD_BANDS if counts.cells < _MANY_CELLS else _HEAD_BANDS_OF_MANY
+    return _partitions(counts, cells, min(_BAND_CELLS, sum(cells) // bands + max(cells) // 2))

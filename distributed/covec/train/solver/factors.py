@@ -6,6 +6,7 @@ import mmap
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from covec.store.arrays import ArrayRef, read_array, write_bare
 from covec.store.files import Store, unique_name
 from covec.train.alignment import aligned_zeros
 from covec.train.cluster.memory import WINDOW_BYTES, fixed_width
+from covec.train.cluster.threads import concurrently
 from covec.train.solver.kernels.cells import Floats, to_bfloat16
 
 Matrix = NDArray[np.floating[Any]]
@@ -158,8 +160,8 @@ class FixedFactor:
         self._rows: NDArray[Any] | None = None
         if in_memory:
             self._rows, start = aligned_zeros(self._size, self.width).view(self._type), 0
-            for block in blocks:
-                load(block, self._rows[start : (start := start + block.length)])
+            places = [self._rows[start : (start := start + block.length)] for block in blocks]
+            list(concurrently(map(partial, itertools.repeat(load), blocks, places)))
             return
         folder = get_worker().local_directory
         try:

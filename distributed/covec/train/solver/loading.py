@@ -15,6 +15,7 @@ from covec.store.counts import Block, Reader, read_block
 from covec.store.files import Store
 from covec.store.schedule import Schedule
 from covec.train.cluster.cache import cache_of
+from covec.train.counting.unpacking import unpacked
 from covec.train.solver.bands import Band
 from covec.train.solver.kernels.weights import WeightedCells, sampled, stacked, weigh
 from covec.train.solver.problem import Problem
@@ -58,10 +59,14 @@ def _side_by_side(left: Cells, right: Cells, size: int) -> Cells:
     return Cells(left.indptr + right.indptr, columns, values)
 
 
+def _read_block(store: Store, block: Block, width: int, read: Reader) -> Cells:
+    if block.packed is None:  # format 1
+        return _columns_below(read_block(store, block, read), width)
+    return unpacked(read(store, block.packed), np.float32, width)
+
+
 def _read(store: Store, problem: Problem, blocks: tuple[Block, ...], read: Reader) -> Cells:
-    parts = [read_block(store, block, read) for block in blocks]
-    if problem.is_of_head:
-        parts = [_columns_below(part, problem.size) for part in parts]
+    parts = [_read_block(store, block, problem.size, read) for block in blocks]
     return _side_by_side(parts[0], parts[1], problem.size) if parts[1:] else parts[0]
 
 
@@ -117,15 +122,19 @@ def _load(store: Store, problem: Problem, band: Band, side: int, read: Reader) -
 
 
 def load_band(store: Store, problem: Problem, band: Band, side: int) -> LoadedBand:
-    """Where not all cells fit as they are solved, five times as many are kept packed."""
-    cache, allowance = cache_of(problem.name), problem.allowance.cells
+    """Where not all cells fit as they are solved, five times as many are kept packed.
+
+    The system does that already for a store on a disk.
+    """
+    cache = cache_of(problem.name)
+    allowance = problem.allowance.head_cells if problem.is_of_head else problem.allowance.cells
 
     def read_kept(store: Store, array: ArrayRef) -> NDArray[Any]:
         return cache.kept(array.key, lambda: read_array(store, array), allowance)
 
     copies = 4 if problem.is_sided else 1 + (problem.sums[0] != problem.sums[1])
     if not problem.is_of_head and copies * problem.cells * WEIGHTED_CELL_BYTES > allowance:
-        return _load(store, problem, band, side, read_kept)
+        return _load(store, problem, band, side, read_array if store.is_local else read_kept)
     # Symmetric counts give both sides the same block, and the same weights.
     key = band.blocks[0].arrays[0].key, bool(band.beside)
     return cache.kept(key, lambda: _load(store, problem, band, side, read_array), allowance)
