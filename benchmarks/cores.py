@@ -9,6 +9,7 @@ batch of tasks is then dealt out to the cores in order, and all time outside tas
 
 import argparse
 import heapq
+import itertools
 import json
 import os
 import shutil
@@ -19,6 +20,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 from harness import COVEC, PYTHON, measure, print_table
 
@@ -37,10 +39,10 @@ def control():
     return seconds[0] / seconds[1]
 
 
-def train(options, command, *flags):
+def train(options, command, *flags, env=None):
     shutil.rmtree(store := options.work / "store", ignore_errors=True)
     os.sync()
-    return measure(*command, "train", options.corpus, "--store", store, *flags)
+    return measure(*command, "train", options.corpus, "--store", store, *flags, env=env)
 
 
 def gil_seconds(options, command):
@@ -51,13 +53,24 @@ def gil_seconds(options, command):
     return sum(int(line.split()[-1]) for line in samples.open()) / SAMPLES_A_SECOND
 
 
-def measured(options, name, command):
-    one, every = train(options, [*ONE_CORE, *command]), train(options, command)
-    limited = train(options, command, "--workers", CORES, "--memory-limit", "2GB")
-    gil = gil_seconds(options, command)
-    seconds = (f"{run.seconds:.1f}" for run in (one, every, limited))
-    gain, share = one.seconds / every.seconds, gil / one.seconds
-    return [name, *seconds, f"{gain:.2f}", f"{every.peak_mb:.0f}", f"{gil:.1f} ({share:.0%})"]
+def measured(options, commands):
+    """The trainers take turns, as a shared host's speed drifts."""
+    limited = "--workers", CORES, "--memory-limit", "2GB"
+    runs = {name: [] for name in commands}
+    for _, (name, command) in itertools.product(range(options.repeats), commands.items()):
+        ways = ([*ONE_CORE, *command],), (command,), (command, *limited)
+        runs[name].append([train(options, *way) for way in ways])
+    for name, rounds in runs.items():
+        one, every, of_limited = (median(r.seconds for r in way) for way in zip(*rounds, strict=True))
+        peak, gil = median(each[1].peak_mb for each in rounds), gil_seconds(options, commands[name])
+        seconds = (f"{each:.1f}" for each in (one, every, of_limited))
+        yield [name, *seconds, f"{one / every:.2f}", f"{peak:.0f}", f"{gil:.1f} ({gil / one:.0%})"]
+
+
+def first_run(options, command):
+    cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=options.work)}
+    first, second = (train(options, command, env=cache).seconds for _ in range(2))
+    return first - second
 
 
 def time_tasks(cores, record, arguments):
@@ -109,13 +122,18 @@ def main():
     parser.add_argument("corpus")
     parser.add_argument("--earlier", help="the command of another covec, installed apart")
     parser.add_argument("--project", nargs="+", type=int, default=[], metavar="CORES")
+    parser.add_argument("--repeats", type=int, default=3, help="of which the median is given")
+    parser.add_argument("--first-run", action="store_true", help="also with nothing compiled")
     options = parser.parse_args()
     commands = {"covec": COVEC} | ({"earlier": [options.earlier]} if options.earlier else {})
     with tempfile.TemporaryDirectory() as folder:
         options.work = Path(folder)
         print(f"The control gains {control():.2f} times on {CORES} cores.\n")
         header = "Trainer", "One core", "All", "Workers of 2 GB", "Gain", "Peak MB", "GIL held"
-        print_table(header, [measured(options, *pair) for pair in commands.items()])
+        print_table(header, list(measured(options, commands)))
+        for name, command in commands.items() if options.first_run else ():
+            added = median(first_run(options, command) for _ in range(options.repeats))
+            print(f"{name}: the first run takes {added:.1f} s more than the second.\n")
         if options.project:
             header = "Cut for cores", "On one", "Outside tasks", "Single tasks", "Projected"
             print_table(header, [projected(options, cores) for cores in options.project])

@@ -35,11 +35,6 @@ def stages(options):
     print(f"{status['sweep']} sweeps of {sweep_seconds(status):.2f} s\n")
 
 
-def cold(options):
-    run, _ = train(options, "cold", env={"NUMBA_CACHE_DIR": str(options.work / "numba")})
-    print(f"Cold compile cache: {run.seconds:.1f} s, warm {options.default[0].seconds:.1f} s\n")
-
-
 def count(options):
     tokens = options.work / "tokens.txt"
     measure(*COVEC, "tokenize", options.corpus, stdout=tokens)
@@ -93,7 +88,7 @@ def kernel(options):
     print(measure(*PYTHON, script, options.work / "default").output)
 
 
-PARTS = [stages, cold, count, workers, dimensions, objectives, commands, kernel]
+PARTS = [stages, count, workers, dimensions, objectives, commands, kernel]
 
 
 def main():

@@ -20,7 +20,7 @@ else:
 ZIP = ".zip"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ZIP)
 # What a decompressor raises for content that is cut short, or is not of its kind.
-DAMAGE_ERRORS: tuple[type[Exception], ...] = (
+DAMAGE_ERRORS: tuple[Any, ...] = (
     EOFError,
     OSError,
     lzma.LZMAError,

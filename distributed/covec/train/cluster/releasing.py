@@ -9,8 +9,12 @@ from covec.io.allocator import return_freed_memory
 
 
 @contextlib.contextmanager
-def releasing_memory() -> Iterator[None]:
-    """Within the task, since Arrow releases only what the calling thread has freed."""
+def releasing_memory(*, keeps_heap: bool = False) -> Iterator[None]:
+    """Within the task, since Arrow releases only what the calling thread has freed.
+
+    `keeps_heap` is for many tasks of one size, each of which would fault its pages in anew.
+    """
     yield
     pa.default_memory_pool().release_unused()
-    return_freed_memory()
+    if not keeps_heap:
+        return_freed_memory()

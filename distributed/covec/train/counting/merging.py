@@ -45,7 +45,7 @@ def write_finished(
     writes: list[Future[Block]] = []
     with ThreadPoolExecutor(1) as writer:  # waits for the disk while the next block is counted
         for number, (indptr, columns, exact) in counted:
-            values = np.empty(len(exact), np.float32)
+            values = exact.view(np.float32)[: len(exact)]  # in place, to save memory
             sums.append(np.empty(len(indptr) - 1))
             to_counts(indptr, exact, np.float32(1 / SCALE), values, sums[-1])
             cells = Cells(indptr, columns, values)

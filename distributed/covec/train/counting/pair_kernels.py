@@ -140,7 +140,7 @@ def to_counts(
     indptr: Totals,
     exact: Totals,
     unit: np.float32,
-    values: NDArray[np.float32],  # out
+    values: NDArray[np.float32],  # out; it may start where `exact` does
     sums: NDArray[np.float64],  # out: of each row's values
 ) -> None:
     for row in range(len(sums)):

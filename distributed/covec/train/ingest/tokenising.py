@@ -46,7 +46,7 @@ def _write_piece(store: Store, tokens_id: str, piece: TokenPiece) -> Tokens:
     return Tokens((stored,), tokens, piece.too_long, piece.nulls)
 
 
-@releasing_memory()
+@releasing_memory(keeps_heap=True)
 def write_pieces(store: Store, tokens_id: str, pieces: Iterable[TokenPiece]) -> Tokens:
     return Tokens.joined(concurrently(partial(_write_piece, store, tokens_id, p) for p in pieces))
 
