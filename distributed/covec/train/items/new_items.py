@@ -32,7 +32,6 @@ _MOST_FITTED_ITEMS = 100_000  # the commonest, whose vectors are the most reliab
 _MOST_FITTED_ATTRIBUTES = 50_000
 _RIDGE, _STEPS = 0.3, 30
 _COUNT_EXPONENT = 0.75  # of an item's weight in the regression
-_PRIOR_SHARE = 0.5  # of its predicted prior that a new item gets
 _ROWS_AT_ONCE = 16_384
 
 log = logging.getLogger(__name__)
@@ -42,38 +41,32 @@ def _whole(arrays: ItemArrays, name: str) -> NDArray[Any]:
     return np.concatenate(list(arrays[name]()))
 
 
-def _coefficients(
-    runner: Runner, arrays: ItemArrays, priors: NDArray[Any], marks: sparse.csr_array
-) -> list[Floats]:
-    """(attributes, d) for W, the same for C, and (attributes, 1) for the prior, less its mean."""
+def _coefficients(runner: Runner, arrays: ItemArrays, marks: sparse.csr_array) -> list[Floats]:
+    """(attributes, d) for W, and the same for C."""
     store, folder = runner.store, f"{runner.scratch}/attributes"
     counts = _whole(arrays, "counts")[:_MOST_FITTED_ITEMS]
     W, C = (np.concatenate(list(first_rows(arrays[name](), len(counts)))) for name in "WC")
     fitted, dim = np.flatnonzero(np.diff(marks.indptr[: len(counts) + 1])), W.shape[1]
     if not len(fitted):
-        return [np.zeros((marks.shape[1], width), np.float32) for width in (dim, dim, 1)]
+        return list(np.zeros((2, marks.shape[1], dim), np.float32))
     own, size = marks[fitted], len(fitted)
     weights = (counts[fitted] ** _COUNT_EXPONENT).astype(np.float32)
-    priors = (priors - np.average(priors[fitted], weights=weights)).astype(np.float32)
     indptr, ids = (
         write_array(store, f"{folder}/{unique_name()}", each)
         for each in (own.indptr.astype(np.int64), own.indices.astype(np.int32))
     )
     tiles = [
-        write_tile(store, folder, np.column_stack([W[rows], C[rows], priors[rows]]))
+        write_tile(store, folder, np.column_stack([W[rows], C[rows]]))
         for rows in np.split(fitted, range(_ROWS_AT_ONCE, size, _ROWS_AT_ONCE))
     ]
     regressed = fit_regression(
         runner,
         folder,
         Features(marks.shape[1], [(0, size)], [FeatureRows(indptr, ids)]),
-        Targets(size, 2 * dim + 1, tiles),
+        Targets(size, 2 * dim, tiles),
         Regression(weights / weights.mean(), np.zeros_like(weights), _RIDGE, _STEPS),
     )
-    return [
-        G.copy()
-        for G in np.hsplit(np.concatenate(list(regressed.coefficients(store))), [dim, 2 * dim])
-    ]
+    return [G.copy() for G in np.hsplit(np.concatenate(list(regressed.coefficients(store))), 2)]
 
 
 def _spans(start: int, stop: int) -> Iterator[slice]:
@@ -96,7 +89,7 @@ def streams_with_catalog(
     priors, without_bias = np.split(item_priors(biases, sums), [trained])
     # A new item starts with the prior of the trained items that have the fewest events.
     usual_bias = float(np.median(priors[counts == counts.min()]) - without_bias[0])
-    for_W, for_C, for_prior = _coefficients(runner, arrays, priors, marks)
+    for_W, for_C = _coefficients(runner, arrays, marks)
     shares = np.append(np.maximum(1 - counts / _ENOUGH_EVENTS, 0), np.ones(len(new_items)))
     scales = (shares / np.sqrt(np.maximum(np.diff(marks.indptr), 1))).astype(np.float32)
     common = int(np.count_nonzero(shares == 0))  # they come first
@@ -123,7 +116,7 @@ def streams_with_catalog(
             yield np.full((rows.stop - rows.start, *first.shape[1:]), value, first.dtype)
 
     tails = {name: constant(name, -1 if name == "follower_ids" else 0) for name in arrays}
-    tails["b_context"] = (usual_bias + _PRIOR_SHARE * p[:, 0] for p in of_new_items(for_prior))
+    tails["b_context"] = constant("b_context", usual_bias)
     tails |= {"words": iter([new_items]), "W": of_new_items(for_W), "C": of_new_items(for_C)}
     rows: dict[str, Iterator[NDArray[Any]]] = {
         name: chain(arrays[name](), tail) for name, tail in tails.items()
