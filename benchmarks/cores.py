@@ -61,7 +61,9 @@ def measured(options, commands):
         ways = ([*ONE_CORE, *command],), (command,), (command, *limited)
         runs[name].append([train(options, *way) for way in ways])
     for name, rounds in runs.items():
-        one, every, of_limited = (median(r.seconds for r in way) for way in zip(*rounds, strict=True))
+        one, every, of_limited = (
+            median(r.seconds for r in way) for way in zip(*rounds, strict=True)
+        )
         peak, gil = median(each[1].peak_mb for each in rounds), gil_seconds(options, commands[name])
         seconds = (f"{each:.1f}" for each in (one, every, of_limited))
         yield [name, *seconds, f"{one / every:.2f}", f"{peak:.0f}", f"{gil:.1f} ({gil / one:.0%})"]

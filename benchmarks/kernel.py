@@ -37,7 +37,7 @@ def main():
     counts = open_counts(store, version.description.counts)
     sums = counts.row_sums, counts.column_sums
     sizes, schedule = (counts.size, counts.cells), Schedule(first_steps=1, steps=1)
-    problem = Problem("benchmark", version.fitting, schedule, sums, *sizes, Allowance(True, 0))
+    problem = Problem("benchmark", version.fitting, schedule, sums, *sizes, Allowance(True, 0, 0))
     bands = [
         (band.rows, load_band(store, problem, band, WORDS).cells)
         for partition in partitions_of(counts)[WORDS]

@@ -2,8 +2,9 @@
 
     python benchmarks/peers.py 'wiki/*.gz' --tests eval --work /tmp/peers --stanford GloVe/build
 
-covec starts from the corpus as given; the peers get its tokens ready-made. `--tests` is a folder of
-analogy and word-pair files. The work folder keeps each model, results.json and the picture.
+covec starts from the corpus as given; the peers get its tokens ready-made. It is timed again
+before and after each peer, whose ratio is to the mean of the two. `--tests` is a folder of analogy
+and word-pair files. The work folder keeps each model, results.json and the picture.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from statistics import mean
 
 from harness import COVEC, PYTHON, in_turn, measure, print_table, scores, stanford_count
 from scale import stored_bytes
@@ -67,7 +69,7 @@ def stanford(options, store):
 
 def covec(*flags, command=COVEC):
     def run(options, store):
-        # Fills the compile cache; speed.py measures what a cold one adds.
+        # Fills the compile cache; cores.py measures what a cold one adds.
         warm_up = options.work / "sample.txt"
         with options.tokens.open("rb") as tokens:
             warm_up.write_bytes(b"".join(tokens.readlines(10_000_000)))
@@ -79,12 +81,12 @@ def covec(*flags, command=COVEC):
 
 
 def earlier(options, store):
-    return covec("--subwords", command=[options.earlier])(options, store)
+    return covec(command=[options.earlier])(options, store)
 
 
 TRAINERS = {
     "covec": ("covec", covec()),
-    "earlier": ("covec 0.1 --subwords", earlier),
+    "earlier": ("covec 0.1", earlier),
     "plain": ("covec --no-subwords", covec("--no-subwords")),
     "high": ("covec --quality high", covec("--quality", "high")),
     "fasttext": ("fastText skip-gram, 5 epochs", fasttext),
@@ -103,7 +105,7 @@ def draw(results, path):
     for axes, measured in zip(figure.subplots(1, 2), ("analogy", "similarity"), strict=True):
         for result, marker in zip(results, itertools.cycle("ohX*sD^vP")):
             colour = "#c2410c" if result["name"].startswith("covec") else "#475569"
-            point = result["seconds"] / results[0]["seconds"], result[measured]
+            point = result["ratio"], result[measured]
             axes.scatter(*point, s=60, color=colour, marker=marker, label=result["name"])
         label = f"time ÷ {results[0]['name']} (log scale)"
         axes.set(xscale="log", xlabel=label, title=measured, xticks=[1, 3, 10, 30, 100])
@@ -121,7 +123,7 @@ def report(results):
         [
             each["name"],
             f"{each['seconds']:.1f}",
-            f"{each['seconds'] / ours['seconds']:.1f}",
+            f"{each['ratio']:.1f}",
             f"{each['cpu_seconds']:.0f}",
             f"{each['peak_mb']:.0f}",
             f"{each['store_mb']:.0f}" if each["store_mb"] else "-",
@@ -131,6 +133,11 @@ def report(results):
     ]
     header = ["Trainer", "Seconds", f"÷ {ours['name']}", "CPU seconds", "Peak MB", "Store MB"]
     print_table([*header, *map(str.capitalize, measures)], rows)
+
+
+def emptied(store):
+    shutil.rmtree(store, ignore_errors=True)
+    return store
 
 
 def main():
@@ -145,16 +152,27 @@ def main():
     options.work.mkdir(parents=True, exist_ok=True)
     options.tokens = options.work / "tokens.txt"
     measure(*COVEC, "tokenize", options.corpus, stdout=options.tokens)
-    results = []
+    results, ours = [], []
     for key, (name, train) in TRAINERS.items():
         if key in options.skip or not getattr(options, key, True):
             continue
-        store = options.work / f"{key}.covec"
-        shutil.rmtree(store, ignore_errors=True)
+        store = emptied(options.work / f"{key}.covec")
         run = train(options, store)
+        ours.append(
+            run
+            if key == "covec"
+            else TRAINERS["covec"][1](options, emptied(options.work / "between"))
+        )
+        ratio = run.seconds / mean(each.seconds for each in ours[-2:])
         kept = stored_bytes(store) / 1e6 if name.startswith("covec") else None
         results.append(
-            {"name": name, "store_mb": kept, **run._asdict(), **scores(store, options.tests)}
+            {
+                "name": name,
+                "ratio": ratio,
+                "store_mb": kept,
+                **run._asdict(),
+                **scores(store, options.tests),
+            }
         )
         (options.work / "results.json").write_text(json.dumps(results, indent=1))
         draw(results, options.work / "quality-against-time.png")

@@ -98,6 +98,31 @@ def test_zarr_itself_reads_what_is_written(store, shape, dtype):
         np.testing.assert_array_equal(found, values[start:stop], strict=True)
 
 
+@pytest.mark.parametrize("quantized", ["float16", "int8"])
+def test_zarr_itself_reads_quantised_rows(store, quantized):
+    writer = ArrayWriter(Store(store), "a", (2, 2), np.float32, quantized=quantized)
+    writer.append(values := np.array([[127, 1], [0, -127]], np.float32))
+    np.testing.assert_array_equal(read_array(Store(store), writer.finish()), values)
+    np.testing.assert_array_equal(zarr.open_array(store / "a", mode="r")[:], values)
+
+
+@pytest.mark.parametrize("kept", [slice(0), slice(1, None), slice(-1)])
+def test_an_array_that_has_lost_a_codec_is_named(store, kept):
+    ref = write_array(Store(store), "a", np.arange(9))
+    fields = json.loads((metadata := store / "a/zarr.json").read_text())
+    metadata.write_text(json.dumps(fields | {"codecs": fields["codecs"][kept]}))
+    with pytest.raises(DamagedStoreError, match=f"{metadata} is damaged"):
+        ArrayReader(Store(store), ref)
+
+
+@pytest.mark.parametrize("content", [b"", bytes(4)])
+def test_a_chunk_of_nothing_is_named(store, content):
+    ref = write_array(Store(store), "a", np.arange(9))
+    (store / "a/c.0").write_bytes(content)
+    with pytest.raises(DamagedStoreError, match=f"{store}/a/c.0 is damaged"):
+        read_array(Store(store), ref)
+
+
 def test_integers_are_compressed_and_keep_the_hash_of_their_values(store):
     ids = np.random.default_rng(0).zipf(1.3, 100_000).clip(max=70_000).astype(np.int32)
     refs, sizes = [], []

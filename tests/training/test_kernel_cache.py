@@ -75,7 +75,7 @@ from covec.train.solver import schedule
 
 def variants():
     kernels = (each for each in gc.get_objects() if type(each).__base__ is Dispatcher)
-    return {(k.py_func.__module__, k.py_func.__name__, str(s)) for k in kernels for s in k.overloads}
+    return {(k.__module__, k.__name__, str(s)) for k in kernels for s in k.overloads}
 
 compile_later_kernels(8)
 before = variants()

@@ -156,7 +156,7 @@ class ArrayReader:
             content = self._store.read_bytes(f"{self._ref.key}/{name}")
             try:
                 own = layout.decode(content)[max(-first, 0) : len(rows) - first]
-            except ValueError:
+            except (ValueError, RuntimeError):
                 raise self._damaged(f"/{name} is damaged: its checksum does not match") from None
             rows[max(first, 0) :][: len(own)] = own
 

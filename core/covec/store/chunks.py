@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zarr.abc.codec import ArrayBytesCodec
+from zarr.codecs import Crc32cCodec
 from zarr.core.array_spec import ArrayConfig, ArraySpec
 from zarr.core.buffer.cpu import buffer_prototype
 from zarr.dtype import parse_dtype
@@ -45,6 +47,8 @@ def _codecs_for(dtype: np.dtype[Any], quantized: str | None) -> list[JsonObject]
 def _parsed(data_type: str, codecs: str) -> tuple[Any, list[Any]]:
     """Zarr's objects for them. Each codec is a `SupportsSyncCodec`."""
     made = [get_codec_class(each["name"]).from_dict(each) for each in json.loads(codecs)]
+    if not (made and isinstance(made[0], ArrayBytesCodec) and isinstance(made[-1], Crc32cCodec)):
+        raise ValueError("it lacks a codec")
     return parse_dtype(data_type, zarr_format=3), made
 
 
@@ -112,7 +116,7 @@ class ChunkLayout:
         return value.as_numpy_array().data
 
     def decode(self, content: bytes) -> NDArray[Any]:
-        """A view that may be read-only. Raises ValueError if the checksum does not match."""
+        """A view that may be read-only. Raises ValueError or RuntimeError if it is damaged."""
         spec, codecs = self._coding
         value: Any = buffer_prototype.buffer.from_bytes(content)
         for codec in reversed(codecs):

@@ -83,5 +83,11 @@ class QuantizedCodec(ArrayBytesCodec):
             rows = codes * scales[:, None]
         return chunk_spec.prototype.nd_buffer.from_numpy_array(rows)
 
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        return self._encode_sync(chunk_data, chunk_spec)
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        return self._decode_sync(chunk_data, chunk_spec)
+
 
 register_codec(_CODEC, QuantizedCodec)

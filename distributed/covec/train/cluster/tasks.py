@@ -1,6 +1,5 @@
 """How a job's driver runs tasks on the cluster."""
 
-import contextlib
 import functools
 import itertools
 import os
@@ -102,14 +101,13 @@ class Runner:
                     futures.append(self._submit(function, group, next(homes, None)))
                 if not futures:
                     return
-                for result in self._result(futures.popleft()):
+                for result in self._wait(futures.popleft()).result():
                     self.progress.advance()
                     yield result
         except DamagedStoreError:
             # The driver will clear the scratch space, and no task may write there after that.
             for future in futures:
-                with contextlib.suppress(DamagedStoreError):
-                    self._result(future)
+                self._wait(future)
             raise
         finally:
             for future in futures:
@@ -143,7 +141,7 @@ class Runner:
             self.client.run(shrink_cache, workers=paused, on_error="ignore")
         return any(worker["status"] == "running" for worker in workers.values())
 
-    def _result(self, future: Future) -> Any:
+    def _wait(self, future: Future) -> Future:
         # Not `result(timeout=...)`, which can fail if the time runs out as the result arrives.
         finished = threading.Event()
         future.add_done_callback(lambda _: finished.set())
@@ -162,4 +160,4 @@ class Runner:
                         f"every worker has been gone, or paused for lack of memory, for "
                         f"{_WORKERLESS_SECONDS} s; start some, then resume the job"
                     )
-        return future.result()
+        return future

@@ -2,8 +2,9 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import dask
@@ -32,7 +33,9 @@ from covec.store.tokens import KeptSource, manifest_key, manifest_of, read_words
 from covec.text.blocks import dictionary_of, from_packed, to_packed
 from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner
+from covec.train.cluster.threads import concurrently, using_threads
 from covec.train.ingest.given import STANDARD_INPUT
+from covec.train.ingest.tokenising import reading_threads
 
 _REVISION = 1  # raise it when the same file would give other events, so that none are reused
 _PIECE_ITEM_BYTES = 16 << 20  # with PIECE_EVENTS, this bounds a reader's memory
@@ -69,23 +72,29 @@ def _write_piece(store: Store, events_id: str, held: list[list[Any]]) -> EventPi
     )
 
 
-@releasing_memory()
+@releasing_memory(keeps_heap=True)
 def _write(store: Store, events_id: str, batches: Iterable[EventBatch]) -> KeptEvents:
-    pieces, survey = [], LogStatistics()
-    held: list[list[Any]] = []
-    events = item_bytes = 0
-    with notices.collecting() as noticed:
+    survey = LogStatistics()
+
+    def gathered() -> Iterator[list[list[Any]]]:
+        nonlocal survey
+        held: list[list[Any]] = []
+        events = item_bytes = 0
         for groups, items, times, seen, weights in batches:
             if held and (events + len(items) > PIECE_EVENTS or item_bytes > _PIECE_ITEM_BYTES):
-                pieces.append(_write_piece(store, events_id, held))
+                yield held
                 held, events, item_bytes = [], 0, 0
             survey += seen
             if len(items):
                 held.append([items, weights, hashes(groups), *times[:3]])
                 events, item_bytes = events + len(items), item_bytes + items.nbytes
-    if held:
-        pieces.append(_write_piece(store, events_id, held))
-    return KeptEvents(tuple(pieces), survey, tuple(noticed))
+        if held:
+            yield held
+
+    with notices.collecting() as noticed:
+        writes = (partial(_write_piece, store, events_id, held) for held in gathered())
+        pieces = tuple(concurrently(writes))
+    return KeptEvents(pieces, survey, tuple(noticed))
 
 
 def _save(store: Store, events_id: str, parts: Iterable[KeptEvents]) -> KeptEvents:
@@ -101,9 +110,16 @@ def _report(manifests: Iterable[KeptEvents]) -> None:
 
 
 def _read_events(
-    store: Store, events_id: str, file: FoundFile, part: Part, reading: Reading, settings: Events
+    store: Store,
+    events_id: str,
+    file: FoundFile,
+    part: Part,
+    reading: Reading,
+    settings: Events,
+    threads: int,
 ) -> KeptEvents:
-    written = _write(store, events_id, file_events(open_part(file, part, reading), settings))
+    with using_threads(threads):
+        written = _write(store, events_id, file_events(open_part(file, part, reading), settings))
     check_unchanged(file)
     return written
 
@@ -158,8 +174,9 @@ def keep_files(
         named[name] = file
         if manifest:
             kept[name] = replace(manifest, pieces=())
+    threads = reading_threads(runner.budget, files)
     calls = [
-        (name, file, part, reading, settings)
+        (name, file, part, reading, settings, threads(file, part))
         for name, file in named.items()
         if name not in kept
         for part in plan_parts(file, reading)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from covec.store.records import digest
 from covec.store.tokens import KeptSource, Member, Piece, Tokens, manifest_key, write_packed_words
 from covec.text.blocks import empty_block, to_packed
 from covec.text.tokenizer import Tokenizer
+from covec.train.cluster.memory import Budget
 from covec.train.cluster.releasing import releasing_memory
 from covec.train.cluster.tasks import Runner, batched
 from covec.train.cluster.threads import concurrently, using_threads
@@ -114,6 +115,12 @@ def _bundles(sources: list[FoundFile]) -> list[list[FoundFile]]:
     return [[source] for source in sources if not is_small(source)] + shared
 
 
+def reading_threads(budget: Budget, files: list[FoundFile]) -> Callable[[FoundFile, Part], int]:
+    """A file that one task reads whole, as a compressed one, gets its share of the cores."""
+    size = sum(file.size for file in files) or 1
+    return lambda file, part: 1 if part else budget.reading_threads(file.size / size)
+
+
 def tokenise(
     runner: Runner, sources: list[FoundFile], reading: Reading, tokenizer: Tokenizer
 ) -> list[KeptSource]:
@@ -121,12 +128,7 @@ def tokenise(
     store, method = runner.store, [_REVISION, reading, tokenizer]
     bundles = {digest([each, method]): each for each in _bundles(sources)}
     manifests = kept_outlines(store, bundles)
-    size = sum(source.size for source in sources) or 1
-
-    def threads(source: FoundFile, part: Part) -> int:
-        """A file that is read whole, as a compressed one is, gets its share of the cores."""
-        return 1 if part else runner.budget.reading_threads(source.size / size)
-
+    threads = reading_threads(runner.budget, sources)
     calls = [
         (name, bundle, part, reading, tokenizer, threads(bundle[0], part))
         for name, bundle in bundles.items()

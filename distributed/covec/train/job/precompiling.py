@@ -54,18 +54,16 @@ def compile_later_kernels(dim: int) -> None:
 
 @contextlib.contextmanager
 def precompiling(request: Request) -> Iterator[None]:
-    has_fit = request.fitting is not None and request.counting.kind != "documents"
-    if not (has_fit and CPU_COUNT > 1 and awaits_caching(add_predictions)):
+    """Whatever fails in that process, the job compiles for itself."""
+    fitting = None if request.counting.kind == "documents" else request.fitting
+    with contextlib.ExitStack() as stack:
+        if fitting and CPU_COUNT > 1 and sys.executable and awaits_caching(add_predictions):
+            command = [sys.executable, "-P", "-m", __name__, str(fitting.dim)]
+            null = subprocess.DEVNULL
+            with contextlib.suppress(OSError):
+                process = subprocess.Popen(command, stdin=null, stdout=null, stderr=null)
+                stack.callback(stack.enter_context(process).kill)
         yield
-        return
-    assert request.fitting is not None
-    command = [sys.executable, "-P", "-m", __name__, str(request.fitting.dim)]
-    null = subprocess.DEVNULL  # whatever fails there, the job compiles for itself
-    with subprocess.Popen(command, stdin=null, stdout=null, stderr=null) as process:
-        try:
-            yield
-        finally:
-            process.kill()
 
 
 if __name__ == "__main__":
