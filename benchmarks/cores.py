@@ -130,12 +130,13 @@ def main():
     commands = {"covec": COVEC} | ({"earlier": [options.earlier]} if options.earlier else {})
     with tempfile.TemporaryDirectory() as folder:
         options.work = Path(folder)
-        print(f"The control gains {control():.2f} times on {CORES} cores.\n")
+        least, *_, most = gains = sorted(control() for _ in range(9))
+        print(f"The control gains {median(gains):.2f} times, from {least:.2f} to {most:.2f}.\n")
         header = "Trainer", "One core", "All", "Workers of 2 GB", "Gain", "Peak MB", "GIL held"
         print_table(header, list(measured(options, commands)))
         for name, command in commands.items() if options.first_run else ():
             added = median(first_run(options, command) for _ in range(options.repeats))
-            print(f"{name}: the first run takes {added:.1f} s more than the second.\n")
+            print(f"{name}: the first run takes {added:.1f} s more than the second.\n", flush=True)
         if options.project:
             header = "Cut for cores", "On one", "Outside tasks", "Single tasks", "Projected"
             print_table(header, [projected(options, cores) for cores in options.project])
